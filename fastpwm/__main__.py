@@ -1,0 +1,3 @@
+from fastpwm.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Motifs, score matrices, energy models, backgrounds and p-values."""

@@ -1,0 +1,1 @@
+"""Models applied to sequences: hits, dense scores, best sites and occupancy."""
