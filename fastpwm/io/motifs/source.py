@@ -1,0 +1,89 @@
+"""What every motif reader is given: a file's text, and what the user said about it.
+
+A reader is a module with two functions: `recognises(source) -> bool`, a cheap look at the content, and
+`parse(source) -> list` of models, which raises `source.error(line, problem)` for anything wrong.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from fastpwm.errors import FormatError, InputError
+from fastpwm.models.motif import Kind
+
+#: Bits per unit, for each base of logarithm that `log_base` can name.
+BITS_PER_UNIT = {"2": 1.0, "e": 1 / math.log(2), "10": math.log2(10)}
+ORIENTATIONS = ("tall", "wide")
+
+_AMINO_ACIDS = set("ACDEFGHIKLMNPQRSTVWY")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The text of one file.
+
+    Attributes
+    ----------
+    text : str
+        With "\\n" line ends.
+    name : str
+        How messages refer to the file.
+    stem : str
+        The ID of a motif that has none of its own.
+    kind, orientation, log_base : str or None
+        The user's answers to what the content may leave open. `log_base` is a key of `BITS_PER_UNIT`.
+    """
+
+    text: str
+    name: str = "text"
+    stem: str = "motif"
+    kind: Kind | None = None
+    orientation: str | None = None
+    log_base: str | None = None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Line number n is `lines[n - 1]`."""
+        return self.text.split("\n")
+
+    @cached_property
+    def head(self) -> str:
+        """Enough of the start to recognise a format by."""
+        return self.text[: 2**16].lstrip()
+
+    def error(self, line: int | None, problem: str) -> FormatError:
+        return FormatError(self.name, line, problem)
+
+    @contextmanager
+    def at(self, line: int | None, motif: str = "") -> Iterator[None]:
+        """Give a place in the file to a model's complaint about its values."""
+        try:
+            yield
+        except FormatError:
+            raise
+        except InputError as error:
+            raise self.error(line, f"motif {motif}: {error}" if motif else str(error)) from None
+
+    def base_order(self, letters: Sequence[str], line: int) -> tuple[list[int], bool]:
+        """Where A, C, G and T are among `letters`, and whether they are RNA. Refuses other alphabets."""
+        bases = [letter.upper().replace("U", "T") for letter in letters]
+        if sorted(bases) == list("ACGT"):
+            return [bases.index(base) for base in "ACGT"], "U" in letters or "u" in letters
+        found = "the alphabet"
+        if set(bases) >= _AMINO_ACIDS:
+            found = "the protein alphabet"
+        elif set(bases) >= set("ACGT") and len(set(letters)) == len(letters):
+            found = "the modified-base or extended alphabet"
+        raise self.error(
+            line, f"found {found} {excerpt(''.join(letters))}; expected DNA (ACGT) or RNA (ACGU)"
+        )
+
+
+def excerpt(text: str) -> str:
+    """A piece of the file, short and printable enough for a message."""
+    text = " ".join(text[:400].split())
+    return repr(text if len(text) <= 50 else text[:47] + "...")
