@@ -239,7 +239,7 @@ class EnergyModel:
         return -(log_weight if self.nonspecific is None else np.logaddexp(log_weight, -self.nonspecific))
 
     def affinity(self, sites: Sites) -> Floats:
-        """Boltzmann weights e^-(E - best_energy): occupancy relative to the best site's, far from saturation."""
+        """Boltzmann weights e^-(E - best_energy): relative occupancy at low concentration."""
         return np.exp(self.best_energy - self.energy(sites))
 
     def occupancy(self, sites: Sites, mu: float | None = None) -> Floats:
