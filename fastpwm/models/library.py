@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import html
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar, overload
 
 from fastpwm.errors import InputError
+from fastpwm.models.motif import Motif
 from fastpwm.models.score_matrix import Model
 
 MAX_MOTIFS = 100_000
+_SHOWN = 12
 
 M = TypeVar("M", bound=Model)
 
@@ -49,6 +52,15 @@ class Library(Sequence[M], Generic[M]):
     def __repr__(self) -> str:
         shown = ", ".join(model.id for model in self._models[:3])
         return f"<Library of {len(self)}: {shown}{', ...' * (len(self) > 3)}>"
+
+    def _repr_html_(self) -> str:
+        shown = [
+            model._repr_html_() if hasattr(model, "_repr_html_") else f"<div>{html.escape(repr(model))}</div>"
+            for model in self._models[:_SHOWN]
+        ]
+        more = f", of which the first {_SHOWN} are shown" * (len(self) > _SHOWN)
+        layout = "display: flex; flex-wrap: wrap; gap: 1em 2em"
+        return f'<p>Library of {len(self):,}{more}</p><div style="{layout}">{"".join(shown)}</div>'
 
     @overload
     def __getitem__(self, key: int | str) -> M: ...
@@ -99,7 +111,7 @@ def _matches(model: Model, pattern: str) -> bool:
     )
 
 
-#: One model or several. A result that has a `model` attribute, such as a fit, stands for that model.
+#: One model or several, or Biopython motifs. A result that has a `model` attribute, such as a fit, stands for that model.
 Models = Any
 
 
@@ -108,8 +120,13 @@ def as_library(models: Models) -> Library[Any]:
     if isinstance(models, Library):
         library = models
     else:
-        several = isinstance(models, Iterable) and not isinstance(models, str | bytes)
-        items = [getattr(item, "model", item) for item in (models if several else [models])]
+        several = (
+            isinstance(models, Iterable) and not isinstance(models, str | bytes) and not _is_biopython(models)
+        )
+        items = [
+            Motif.from_biopython(item) if _is_biopython(item) else getattr(item, "model", item)
+            for item in (models if several else [models])
+        ]
         for item in items:
             if not hasattr(item, "score_matrices"):
                 raise InputError(
@@ -120,3 +137,10 @@ def as_library(models: Models) -> Library[Any]:
     if not library:
         raise InputError("no motifs were given")
     return library
+
+
+def _is_biopython(item: object) -> bool:
+    """Whether this is one of Biopython's motifs or matrices, without importing Biopython."""
+    return hasattr(item, "length") and any(
+        kind.__module__.startswith("Bio.motifs") for kind in type(item).__mro__
+    )

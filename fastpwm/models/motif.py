@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import html
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastpwm.errors import InputError
 from fastpwm.models.background import Background, BackgroundLike, as_background
+from fastpwm.models.iupac import degenerate_word
+from fastpwm.models.letter_stacks import svg_logo
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT, ScoreMatrix, energy_scores
 from fastpwm.models.terms import BASES, Floats, Terms, checked_matrix
 
@@ -18,6 +22,11 @@ Kind = Literal["counts", "probabilities", "log-odds", "energies", "affinities", 
 
 #: The number of sites that probabilities stand for when their source gives none, as in MEME.
 DEFAULT_SITES = 20.0
+#: The number of sites written for kinds that take no pseudocount: enough for one to change little.
+MANY_SITES = 10_000.0
+
+_KINDS = get_args(Kind)
+_HOMER_FLOOR = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +48,7 @@ class Motif:
     rna : bool
         Whether the motif was declared as RNA, and so is scanned on the forward strand by default.
     threshold : float, optional
-        The motif's own cutoff, in the units of its scores.
+        The motif's own cutoff, in the units of its scores. See `own_scoring`.
     metadata : mapping
         Whatever else the source said.
     """
@@ -55,8 +64,8 @@ class Motif:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.kind not in get_args(Kind):
-            raise InputError(f"found the kind {self.kind!r}; expected one of {', '.join(get_args(Kind))}")
+        if self.kind not in _KINDS:
+            raise InputError(f"found the kind {self.kind!r}; expected one of {', '.join(_KINDS)}")
         values = checked_matrix(self.values)
         _check_range(values, self.kind)
         if self.nsites is not None and not 0 < self.nsites < math.inf:
@@ -74,11 +83,78 @@ class Motif:
     def consensus(self) -> str:
         """The best base of each position; the first in alphabetical order among ties."""
         best = self.values.argmin(axis=1) if self.kind == "energies" else self.values.argmax(axis=1)
-        letters = "ACGU" if self.rna else BASES
-        return "".join(letters[base] for base in best)
+        return "".join(self.letters[base] for base in best)
+
+    @property
+    def letters(self) -> str:
+        return "ACGU" if self.rna else BASES
+
+    @property
+    def is_consensus(self) -> bool:
+        """Whether the motif only says which bases match, as those of `from_consensus` do."""
+        matches = self.values == 1
+        return self.kind == "scores" and bool((self.values == matches).all() and matches.any(axis=1).all())
+
+    @property
+    def degenerate_consensus(self) -> str:
+        """The IUPAC code of each position. Scores with no physical scale give their `consensus`."""
+        if self.kind == "scores" and not self.is_consensus:
+            return self.consensus
+        return degenerate_word(self.frequencies()).replace("T", self.letters[3])
+
+    @property
+    def site_count(self) -> float | None:
+        """The number of sites behind the motif, if known. For counts, the mean total of the positions."""
+        if self.kind != "counts":
+            return self.nsites
+        totals = self.values.sum(axis=1)
+        return float(totals[totals > 0].mean())
+
+    def information(self, background: BackgroundLike = None) -> Floats:
+        """Each position's information content in bits, sum F log2(F / background), with no pseudocount."""
+        return information_by_position(self.frequencies(background), as_background(background).frequencies)
 
     def reverse_complement(self) -> Motif:
         return replace(self, values=self.values[::-1, ::-1])
+
+    def positions(self, start: int, stop: int | None = None) -> Motif:
+        """The positions from `start` up to `stop`, 0-based. A shorter motif loses its threshold."""
+        values = self.values[start:stop]
+        return self if len(values) == self.width else replace(self, values=values, threshold=None)
+
+    def trimmed(self, min_information: float = 0.25, background: BackgroundLike = None) -> Motif:
+        """The motif without the positions at either end that have under `min_information` bits.
+
+        The most informative position always stays.
+        """
+        if not min_information >= 0:
+            raise InputError(f"found the information content {min_information}; expected 0 bits or more")
+        bits = self.information(background)
+        kept = np.flatnonzero(bits >= min(min_information, bits.max()))
+        return self.positions(kept[0], kept[-1] + 1)
+
+    def frequencies(self, background: BackgroundLike = None) -> Floats:
+        """`probabilities` with no pseudocount; for a consensus, equal shares of the matching bases."""
+        if self.is_consensus:
+            return self.values / self.values.sum(axis=1, keepdims=True)
+        return self.probabilities(background)
+
+    def counts(self) -> Floats:
+        """The values if they are counts, or else the counts that would give the motif's frequencies."""
+        if self.kind == "counts":
+            return self.values
+        return self.frequencies() * (
+            (self.nsites or DEFAULT_SITES) if self.kind == "probabilities" else MANY_SITES
+        )
+
+    def energies(self, background: BackgroundLike = None, pseudocount: float = DEFAULT_PSEUDOCOUNT) -> Floats:
+        """Energies in kT, shape (width, 4), with the best base of each position at 0."""
+        if self.kind == "scores":
+            raise InputError(f"motif {self.id} holds scores with no physical scale, so it has no energies")
+        energies = (
+            self.values if self.kind == "energies" else self.scores(background, pseudocount) * -math.log(2)
+        )
+        return energies - energies.min(axis=1, keepdims=True)
 
     def probabilities(self, background: BackgroundLike = None, pseudocount: float = 0.0) -> Floats:
         """Base frequencies among the motif's sites, shape (width, 4).
@@ -118,6 +194,140 @@ class Motif:
         terms = Terms(self.scores(background, pseudocount))
         return [ScoreMatrix(terms, self.id, self.name, self.kind != "scores", self.rna, self.threshold)]
 
+    def own_scoring(self) -> Motif:
+        """The motif to scan with when its own `threshold` is the cutoff.
+
+        A threshold on counts or probabilities is HOMER's, and holds only for HOMER's scores: log odds
+        against 0.25 with no pseudocount, after rare bases are raised to 0.001 at the others' expense.
+        Such a motif comes back as those log-odds, in bits like the threshold. Any other comes back as it is.
+        """
+        if self.threshold is None or self.kind not in ("counts", "probabilities"):
+            return self
+        return replace(self, values=np.log2(homer_probabilities(self.probabilities()) * 4), kind="log-odds")
+
+    def letter_heights(self, style: str = "information", background: BackgroundLike = None) -> Floats:
+        """The heights in a logo, shape (width, 4).
+
+        "information" shares each position's bits by frequency. "energy" is how far each base lies below its
+        position's mean energy, in kT; for scores with no physical scale, how far above the mean score.
+        """
+        if style == "information":
+            return self.frequencies(background) * self.information(background)[:, None]
+        if style != "energy":
+            raise InputError(f"found the logo style {style!r}; expected information or energy")
+        gains = self.values if self.kind == "scores" else -self.energies(background)
+        # A base that is ruled out is drawn as far down as the worst possible one, and at least 5 units.
+        costs = gains.max(axis=1, keepdims=True) - gains
+        costs = np.minimum(costs, max(5.0, costs[np.isfinite(costs)].max()))
+        return costs.mean(axis=1, keepdims=True) - costs
+
+    @property
+    def logo_style(self) -> str:
+        """The style of logo that shows this kind of values most directly."""
+        return (
+            "energy"
+            if self.kind in ("energies", "affinities", "scores") and not self.is_consensus
+            else "information"
+        )
+
+    def _repr_html_(self) -> str:
+        style = self.logo_style
+        picture = svg_logo(self.letter_heights(style), self.letters, 2.0 if style == "information" else 0.0)
+        label = html.escape(f"{self.id} {self.name}".strip())
+        return f"<div><b>{label}</b> <small>{self.kind}, {self.width} positions</small><br>{picture}</div>"
+
+    def to_numpy(self) -> Floats:
+        """A writable copy of the values, shape (width, 4)."""
+        return self.values.copy()
+
+    @classmethod
+    def from_numpy(
+        cls, array: ArrayLike, kind: Kind = "counts", *, orientation: str | None = None, **fields: Any
+    ) -> Motif:
+        """A motif from a (width, 4) or (4, width) array. A 4 x 4 one needs `orientation`, "tall" or "wide"."""
+        matrix = np.asarray(array)
+        if orientation not in ("tall", "wide") and (orientation is not None or matrix.shape == (4, 4)):
+            raise InputError("give orientation='tall' (a row per position) or 'wide' (a row per base)")
+        wide = orientation == "wide" if orientation else matrix.shape[:1] == (4,)
+        return cls(matrix.T if wide else matrix, kind, **fields)
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row per position and a column per base. Its `attrs` hold the other fields."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.to_numpy(), columns=list(self.letters)).rename_axis("pos")
+        frame.attrs.update({key: getattr(self, key) for key in _FRAME_FIELDS})
+        return frame
+
+    @classmethod
+    def from_pandas(cls, frame: Any, kind: Kind | None = None, **fields: Any) -> Motif:
+        """A motif from a data frame whose columns or rows are labelled with the bases, in any order.
+
+        `kind` defaults to that noted by `to_pandas`, or else to counts.
+        """
+        fields = {key: frame.attrs[key] for key in _FRAME_FIELDS if key in frame.attrs} | fields
+        fields["kind"] = kind or fields.get("kind", "counts")
+        for table in (frame, frame.T):
+            labels = {str(label).strip().upper(): label for label in table.columns}
+            letters = "".join(sorted(label for label in labels if len(label) == 1 and label.isalpha()))
+            if letters in (BASES, "ACGU"):
+                values = table[[labels[letter] for letter in letters]].to_numpy()
+                return cls(values, **{"rna": letters != BASES, **fields})
+        raise InputError("expected a data frame whose columns or rows are labelled A, C, G and T (or U)")
+
+    def to_biopython(self) -> Any:
+        """A `Bio.motifs.jaspar.Motif` with this motif's `counts`."""
+        from Bio.motifs import jaspar
+
+        counts = dict(zip(self.letters, self.counts().T.tolist(), strict=True))
+        return jaspar.Motif(self.id, self.name or self.id, alphabet=self.letters, counts=counts)
+
+    @classmethod
+    def from_biopython(cls, motif: Any) -> Motif:
+        """A motif from a `Bio.motifs` motif (its counts, without its pseudocounts), or one of its matrices."""
+        matrix = getattr(motif, "counts", motif)
+        letters = "".join(sorted(matrix or ()))
+        if letters not in (BASES, "ACGU"):
+            raise InputError(f"found a Biopython motif with the alphabet {letters!r}; expected DNA or RNA")
+        kinds: dict[str, Kind] = {
+            "PositionWeightMatrix": "probabilities",
+            "PositionSpecificScoringMatrix": "log-odds",
+        }
+        # A TRANSFAC motif is a dictionary of its tags.
+        tags = motif if isinstance(motif, dict) else {}
+        given = (
+            getattr(motif, "matrix_id", None),
+            tags.get("AC"),
+            tags.get("ID"),
+            getattr(motif, "name", None),
+        )
+        labels = list(dict.fromkeys(str(label) for label in given if label)) or ["motif"]
+        return cls(
+            np.array([matrix[letter] for letter in letters]).T,
+            kinds.get(type(matrix).__name__, "counts"),
+            id=labels[0],
+            name=labels[1] if labels[1:] else "",
+            rna=letters != BASES,
+        )
+
+
+_FRAME_FIELDS = ("kind", "id", "name", "nsites", "threshold")
+
+
+def information_by_position(frequencies: Floats, background: Floats) -> Floats:
+    """Bits: sum F log2(F / background) over the bases of each position."""
+    ratios = np.where(frequencies > 0, frequencies / background, 1.0)
+    return (frequencies * np.log2(ratios)).sum(axis=1).clip(0)
+
+
+def homer_probabilities(frequencies: Floats) -> Floats:
+    """Frequencies as HOMER adjusts them before taking logarithms."""
+    rare = frequencies < _HOMER_FLOOR
+    rest = np.where(rare, 0, frequencies).sum(axis=1, keepdims=True)
+    return np.where(
+        rare, _HOMER_FLOOR, frequencies * (1 - rare.sum(axis=1, keepdims=True) * _HOMER_FLOOR / rest)
+    )
+
 
 def _normalised(weights: Floats, when_empty: Floats) -> Floats:
     """Rows scaled to sum 1. A position that is all zero says nothing, and takes `when_empty`."""
@@ -129,6 +339,10 @@ def _normalised(weights: Floats, when_empty: Floats) -> Floats:
 
 def _check_range(values: Floats, kind: Kind) -> None:
     """Refuse values that `kind` cannot hold. Infinity may rule a base out, but not a whole position."""
+    if kind in ("counts", "probabilities") and values.min() >= 0:
+        # Whole databases pass through here, so the usual case takes two reductions and no more.
+        if 0 < values.max() <= (1.001 if kind == "probabilities" else 1e300):
+            return
     if kind in ("counts", "probabilities", "affinities"):
         wrong = (values < 0) | (values > (1.001 if kind == "probabilities" else 1e300))
         empty = ~values.any(axis=1) if kind == "affinities" else np.array([not values.any()])
