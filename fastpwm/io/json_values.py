@@ -64,7 +64,7 @@ def spelled(numbers: Any) -> Any:
 
 
 def encode(value: Any) -> Any:
-    """Free-form data as JSON values. What JSON cannot hold becomes an object with a key that starts with $."""
+    """Free-form data as JSON values. What JSON cannot hold becomes an object with a $ key."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, os.PathLike):
