@@ -12,13 +12,15 @@ import click
 
 from fastpwm.errors import InputError
 from fastpwm.io.files import refuse_overwriting
-from fastpwm.io.motifs import read_motifs
-from fastpwm.io.motifs.reading import READERS
+from fastpwm.io.motifs.jaspar_database import is_query
+from fastpwm.io.motifs.reading import FORMATS, read_motifs
 from fastpwm.io.motifs.source import BITS_PER_UNIT, ORIENTATIONS
 from fastpwm.models.library import Library
 from fastpwm.models.motif import Kind
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+_CONSENSUS = "consensus:"
 
 _OPTIONS = [
     click.option(
@@ -29,7 +31,7 @@ _OPTIONS = [
     ),
     click.option(
         "--motif-format",
-        type=click.Choice(list(READERS), case_sensitive=False),
+        type=click.Choice(FORMATS, case_sensitive=False),
         metavar="FORMAT",
         help="The motif file's format.  [default: from its content]",
     ),
@@ -75,11 +77,17 @@ def load_motifs(argument: str, options: dict[str, Any]) -> Library[Any]:
     if is_consensus(argument):
         from fastpwm.models.build import from_consensus
 
-        library = Library(from_consensus(word, mismatches=mismatches or 0) for word in argument.split(","))
+        words = argument.removeprefix(_CONSENSUS).split(",")
+        library = Library(from_consensus(word, mismatches or 0) for word in words)
     elif mismatches is not None:
         raise click.UsageError(f"--mismatches goes with a consensus such as TGASTCA, which {argument} is not")
     else:
         paths = motif_paths(argument)
+        for path in paths:
+            if re.fullmatch("[ACGTURYSWKMBDHVN]+", path, re.IGNORECASE) and not os.path.lexists(path):
+                raise InputError(
+                    f"{path}: No such file or directory (for a consensus, write {_CONSENSUS}{path})"
+                )
         refuse_overwriting(options.get("output"), paths)
         library = read_motifs(paths, **hints)
     return library.select(*select) if select else library
@@ -91,6 +99,8 @@ def is_consensus(argument: str) -> bool:
     Many names are spelled in IUPAC letters ("data", "human", "MYC"). So lower case counts only for plain
     bases, a word has at least four letters, and one that resembles a file beside it is taken as a slip.
     """
+    if argument.startswith(_CONSENSUS):
+        return True
     word = r"(?:[ACGTURYSWKMBDHVN]{4,}|[ACGTNacgtn]{4,}|[ACGUNacgun]{4,})"
     if os.path.lexists(argument) or not re.fullmatch(rf"{word}(?:,{word})*", argument):
         return False
@@ -105,7 +115,7 @@ def is_consensus(argument: str) -> bool:
 
 def motif_paths(argument: str) -> list[str]:
     """The files of a MOTIFS argument: itself if it exists, or else its comma-separated names and patterns."""
-    if os.path.lexists(argument):
+    if os.path.lexists(argument) or is_query(argument) or not argument.strip(","):
         return [argument]
     paths = []
     for part in filter(None, argument.split(",")):

@@ -72,6 +72,15 @@ class Motif:
             raise InputError(f"found {self.nsites} sites; expected a number above 0")
         object.__setattr__(self, "values", values)
 
+    @classmethod
+    def unchecked(cls, values: Floats, kind: Kind, fields: Mapping[str, Any]) -> Motif:
+        """For readers that check a whole database at once. Takes over `values`, and needs every field."""
+        motif = object.__new__(cls)
+        values = np.ascontiguousarray(values)
+        values.setflags(write=False)
+        motif.__dict__.update(fields, values=values, kind=kind)
+        return motif
+
     def __repr__(self) -> str:
         return f"<Motif {f'{self.id} {self.name}'.strip()}: {self.consensus}, {self.kind}>"
 
@@ -339,10 +348,6 @@ def _normalised(weights: Floats, when_empty: Floats) -> Floats:
 
 def _check_range(values: Floats, kind: Kind) -> None:
     """Refuse values that `kind` cannot hold. Infinity may rule a base out, but not a whole position."""
-    if kind in ("counts", "probabilities") and values.min() >= 0:
-        # Whole databases pass through here, so the usual case takes two reductions and no more.
-        if 0 < values.max() <= (1.001 if kind == "probabilities" else 1e300):
-            return
     if kind in ("counts", "probabilities", "affinities"):
         wrong = (values < 0) | (values > (1.001 if kind == "probabilities" else 1e300))
         empty = ~values.any(axis=1) if kind == "affinities" else np.array([not values.any()])

@@ -1,5 +1,6 @@
 """Motif files of other tools. `source.py` says what a reader is, and `reading.py` lists them."""
 
-from fastpwm.io.motifs.reading import read_motifs
+import lazy_loader
 
-__all__ = ["read_motifs"]
+# Scanning needs no writer, and start-up stays short without them.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

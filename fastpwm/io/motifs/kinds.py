@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from fastpwm.errors import FastpwmWarning
 from fastpwm.io.motifs.source import BITS_PER_UNIT, Source
 from fastpwm.io.motifs.tables import Table, has_even_totals, oriented
 from fastpwm.models.motif import Kind, Motif
-from fastpwm.models.terms import Floats
+from fastpwm.models.terms import MAX_WIDTH, Floats, checked_matrix
 
 #: Probabilities printed with two decimals can miss a total of 1 by this much.
 ROUNDING = 0.0301
+#: No change of one base costs this many kT.
+_HIGHEST_ENERGY = 30
 
 
 @dataclass
@@ -38,45 +42,85 @@ class Entry:
 def to_motifs(source: Source, entries: list[Entry]) -> list[Motif]:
     """The motifs of one file. A matrix that could be of several kinds follows most of the others."""
     matrices = oriented(source, [entry.table for entry in entries])
+    plain = _plain_kinds(matrices)
     choices = [
-        [stated] if (stated := source.kind or entry.kind) else _possible_kinds(values)
-        for entry, values in zip(entries, matrices, strict=True)
+        [stated] if (stated := source.kind or entry.kind) else kinds or _possible_kinds(values)
+        for entry, values, kinds in zip(entries, matrices, plain, strict=True)
     ]
     votes = Counter(kinds[0] for kinds in choices if len(kinds) == 1)
     commonest = next((kind for kind, count in votes.items() if 2 * count > len(entries)), None)
     motifs = []
-    for entry, values, kinds in zip(entries, matrices, choices, strict=True):
-        kind = next((k for k in (commonest, entry.usual_kind) if k in kinds), None)
-        if len(kinds) == 1 or (kind is None and kinds[0] == "probabilities"):
-            kind = kinds[0]
-        if kind is None:
-            raise source.error(
-                entry.table.line,
-                f"cannot tell whether motif {entry.id} holds {' or '.join(kinds)}, "
-                "as its positions have unlike totals; say which with --kind",
-            )
+    empty: list[Entry] = []
+    for entry, values, kinds, plainly in zip(entries, matrices, choices, plain, strict=True):
+        fields: dict[str, Any] = {
+            "id": entry.id,
+            "name": entry.name,
+            "nsites": entry.nsites,
+            "rna": entry.rna or entry.table.rna,
+            "threshold": entry.threshold,
+            "metadata": entry.metadata,
+        }
+        if kinds == plainly and (entry.nsites is None or 0 < entry.nsites < np.inf):
+            motifs.append(Motif.unchecked(values, kinds[0], fields))
+            continue
+        if (
+            not values.any()
+            and len(entries) > 1
+            and kinds[0] in ("counts", "probabilities")
+            and len(values) <= MAX_WIDTH
+        ):
+            # PRODORIC's exports have such motifs. One should not cost the user a whole database.
+            empty.append(entry)
+            motifs.append(Motif(values + 0.25, "probabilities", **fields | {"nsites": None}))
+            continue
+        with source.at(entry.table.line, entry.id):
+            checked_matrix(values)
+        kind = _chosen_kind(source, entry, kinds, commonest)
         if kind == "log-odds":
             values, kind = _from_logarithms(source, entry, values)
         elif kind == "probabilities":
             _check_totals(source, entry, values)
         with source.at(entry.table.line, entry.id):
-            motifs.append(
-                Motif(
-                    values,
-                    kind,
-                    id=entry.id,
-                    name=entry.name,
-                    nsites=entry.nsites,
-                    rna=entry.rna or entry.table.rna,
-                    threshold=entry.threshold,
-                    metadata=entry.metadata,
-                )
-            )
+            motifs.append(Motif(values, kind, **fields))
+    if empty:
+        place = f"{source.name}, line {empty[0].table.line}"
+        others = f" and {len(empty) - 1} more" * (len(empty) > 1)
+        message = f"{place}: motif {empty[0].id}{others} hold only zeros, and are read as preferring no base"
+        warnings.warn(message, FastpwmWarning, stacklevel=2)
     return motifs
 
 
+def _plain_kinds(matrices: list[Floats]) -> list[list[Kind]]:
+    """For all matrices at once, the kind of those that are plainly valid counts or probabilities."""
+    widths = np.array([len(matrix) for matrix in matrices])
+    values, starts = np.concatenate(matrices), np.cumsum(widths) - widths
+    cells = values.ravel()
+    with np.errstate(invalid="ignore", over="ignore"):
+        valid = (np.minimum.reduceat(cells, 4 * starts) >= 0) & (widths <= MAX_WIDTH)
+        largest = np.maximum.reduceat(cells, 4 * starts)
+        whole = np.logical_and.reduceat(cells == np.floor(cells), 4 * starts)
+        normalised = np.logical_and.reduceat(abs(values @ np.ones(4) - 1) <= ROUNDING, starts)
+    counts = valid & (largest > np.where(whole, 1.001, _HIGHEST_ENERGY)) & (largest < 1e300)
+    probabilities = valid & normalised & ~whole & (largest <= 1)
+    kinds: tuple[list[Kind], ...] = ([], ["counts"], ["probabilities"])
+    return [kinds[index] for index in (counts + 2 * probabilities).tolist()]
+
+
+def _chosen_kind(source: Source, entry: Entry, kinds: list[Kind], commonest: Kind | None) -> Kind:
+    if len(kinds) == 1:
+        return kinds[0]
+    for kind in (commonest, entry.usual_kind, "probabilities"):
+        if kind in kinds:
+            return kinds[kinds.index(kind)]
+    raise source.error(
+        entry.table.line,
+        f"cannot tell whether motif {entry.id} holds {' or '.join(kinds)}, "
+        "as its positions have unlike totals; say which with --kind",
+    )
+
+
 def _possible_kinds(values: Floats) -> list[Kind]:
-    if values.min() < 0:
+    if not values.min() >= 0:
         return ["log-odds"]
     largest = values.max()
     if largest == np.inf:
@@ -88,8 +132,7 @@ def _possible_kinds(values: Floats) -> list[Kind]:
             return ["probabilities", "counts"] if whole else ["probabilities"]
         if (values.max(axis=1) == 1).all():
             return ["counts", "affinities", "scores"] if whole else ["affinities"]
-    # No binding energy comes near 30 kT.
-    if whole or largest > 30 or has_even_totals(values, 0.05):
+    if whole or largest > _HIGHEST_ENERGY or has_even_totals(values, 0.05):
         return ["counts"]
     return ["counts", "energies", "scores"]
 
@@ -143,9 +186,9 @@ def _unexplained(source: Source, entry: Entry, values: Floats) -> Exception:
             entry.table.line,
             f"cannot tell the base of motif {entry.id}'s logarithms; give --log-base 2, e or 10",
         )
-    row = next((row for row in entry.table.rows if min(row.values[-len(values) :]) < 0), entry.table.rows[0])
+    lines = (row.line for row in entry.table.rows if min(row.values[-max(4, len(values)) :]) < 0)
     return source.error(
-        row.line,
+        next(lines, entry.table.line),
         f"motif {entry.id} has negative values, which counts and probabilities cannot be; if they are "
         "meant, give --log-base 2, e or 10 for log-odds, or --kind energies or scores",
     )

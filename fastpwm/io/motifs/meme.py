@@ -6,7 +6,7 @@ import math
 import re
 
 from fastpwm.io.motifs.kinds import Entry, to_motifs
-from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields
+from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields, tall_block
 from fastpwm.io.motifs.source import Source, excerpt
 from fastpwm.io.motifs.tables import Table
 from fastpwm.models.motif import Motif
@@ -15,7 +15,10 @@ _SIGNATURE = re.compile(
     r'^[ \t"]*(MEME[ \t]+version|letter-probability matrix|log-odds matrix:)', re.I | re.M
 )
 _MATRIX = re.compile(r"(letter-probability|log-odds)\s+matrix", re.IGNORECASE)
-_FIELD = re.compile(r"\b(\w+)\s*=\s*([^\s=]+)(?![^\s=]*\s*=)")
+_FIELD = re.compile(r'\b(\w{1,9})\s*=[\s",;]*([^\s=";]+?)(?=[\s";]|,\D|,?$)')
+_TIDY_HEADING = re.compile(
+    r"letter-probability matrix: alength= 4 w= (\d{1,3}) nsites= (\d{1,15}) E= (\S+) *"
+)
 _CORE_LETTER = re.compile(r'(\S)(?:\s+"[^"]*")?(?:\s+[0-9A-Fa-f]{6})?')
 
 
@@ -31,19 +34,25 @@ def parse(source: Source) -> list[Motif]:
     while line < len(lines):
         text = lines[line].strip(' \t",;')
         line += 1
-        words = text.split()
+        if not text:
+            continue
+        words = (
+            text.split() if "MOTIF," not in text and "MOTIF;" not in text else re.findall(r'[^\s,;"]+', text)
+        )
         keyword = words[0].upper() if words else ""
-        if keyword == "MOTIF" and (words[0] == "MOTIF" or not _is_report_caption(words)):
-            names = re.split(r"\s+width\s*=", text)[0].split()[1:] or [source.stem]
+        if keyword == "MOTIF" and not _is_report_caption(words):
+            if "width" in text:
+                words = re.split(r"\s+width\s*=", text)[0].split()
+            names = words[1:] or [source.stem]
             entries.append(Entry(Table(line=line), names[0], " ".join(names[1:]), metadata=dict(shared)))
         elif matrix := _MATRIX.match(text):
             probabilities = matrix[1].lower() != "log-odds"
-            if not entries or (entries[-1].table.rows and entries[-1].kind != "log-odds" and probabilities):
-                if entries:
-                    raise source.error(line, "found a second matrix; expected a MOTIF line before it")
+            if not entries:
                 entries.append(Entry(Table(line=line), source.stem))
             entry = entries[-1]
-            if probabilities or not entry.table.rows:
+            if probabilities and entry.kind == "probabilities":
+                raise source.error(line, "found a second matrix; expected a MOTIF line before it")
+            if probabilities or not entry.kind:
                 line = _read_matrix(source, line, entry, letters, probabilities)
         elif keyword.startswith("ALPHABET") and not entries:
             letters = _alphabet(source, line)
@@ -83,7 +92,17 @@ def _alphabet(source: Source, line: int) -> list[str]:
 
 def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], probabilities: bool) -> int:
     """Fill `entry` from the matrix whose heading is at `line`, and return the number of its last line."""
-    stated = {key.lower(): value.strip('",;') for key, value in _FIELD.findall(source.lines[line - 1])}
+    heading = source.lines[line - 1]
+    entry.kind, entry.log_base = ("probabilities", None) if probabilities else ("log-odds", "2")
+    if (tidy := _TIDY_HEADING.fullmatch(heading)) and letters[3] == "T" and letters == sorted(letters):
+        end = line + int(tidy[1])
+        matrix = tall_block(source.lines[line:end])
+        following = "".join(source.lines[end : end + 2]).lstrip()
+        if matrix is not None and len(matrix) == end - line and (not following or following[0].isalpha()):
+            entry.table.line, entry.table.letters, entry.table.matrix = line, letters, matrix
+            entry.nsites, entry.metadata["evalue"] = float(tidy[2]) or None, tidy[3]
+            return end
+    stated = {key.lower(): value.strip('",;') for key, value in _FIELD.findall(heading)}
     numbers = {}
     for key in stated.keys() & {"alength", "w", "nsites"}:
         value = stated[key].replace(",", ".")
@@ -111,7 +130,6 @@ def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], pr
     last = table.rows[-1].line if table.rows else line
     if numbers.get("w", len(table.rows)) != len(table.rows):
         raise source.error(last, f"motif {entry.id} has {len(table.rows)} rows; expected w= {stated['w']}")
-    entry.kind, entry.log_base = ("probabilities", None) if probabilities else ("log-odds", "2")
     entry.nsites = numbers.get("nsites") or None
     # E-values stay text, because they can be too small for a float.
     entry.metadata.update({label: stated[label[0]] for label in ("evalue", "pvalue") if label[0] in stated})

@@ -9,9 +9,10 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from typing import Any, get_args
+from itertools import takewhile
+from typing import get_args
 
-from fastpwm.errors import FastpwmWarning
+from fastpwm.errors import FastpwmWarning, FormatError
 from fastpwm.io.motifs.kinds import Entry, to_motifs
 from fastpwm.io.motifs.rows import is_number
 from fastpwm.io.motifs.source import BITS_PER_UNIT, Source, excerpt
@@ -19,7 +20,11 @@ from fastpwm.io.motifs.tables import Table, find_tables
 from fastpwm.models.motif import Kind, Motif
 
 _CISBP_FIELD = re.compile(r"(TF Name|TF|RBP Name|RBP|Gene|Motif|Family|Species)[\s,;\"]+([^\s:].*)")
-_UNIPROBE_FIELD = re.compile(r"(Gene|Protein|Motif|Seed k-mer|Enrichment Score):\s*(\S+)")
+_UNIPROBE_FIELD = re.compile(r"(Gene|Protein|Motif|Name|Seed k-mer|Enrichment Score):\s+([^\s\"]+)")
+_ANY_ROW = re.compile(
+    r"^[ \t\"]*(?:[ACGTU]\b)?[-+\d.,;:|eE \t\"\[\]]{6,}\d[ \t\"\]]*$", re.MULTILINE | re.IGNORECASE
+)
+_ENERGIES = re.compile(r"\benerg(?:y|ies)\b|beeml|probe_r_sqr", re.IGNORECASE)
 _SETTING = re.compile(r"(\w+)\s*[=:]\s*([^\s,;\"]+)")
 _REPORT_TABLE = re.compile(
     r"(Enrichment score|Energy|Probability|Reverse complement)\b.*matrix", re.IGNORECASE
@@ -31,20 +36,34 @@ def recognises(source: Source) -> bool:
 
 
 def parse(source: Source) -> list[Motif]:
-    tables = _one_per_report(list(find_tables(source)))
+    tables = _one_per_report(_tables(source))
     # CIS-BP leaves the table empty where it may not pass a motif on.
-    withheld = [table for table in tables if table.letters and not table.rows]
-    if withheld and len(withheld) < len(tables):
-        tables = [table for table in tables if table.rows or not table.letters]
-        message = (
-            f"{source.name}: skipped {len(withheld)} tables with no rows, first at line {withheld[0].line}"
-        )
-        warnings.warn(message, FastpwmWarning, stacklevel=2)
-    if not tables:
+    withheld = [table for table in tables if table.letters and not table.rows and table.title is None]
+    if len(withheld) == len(tables):
         line = next((n for n, text in enumerate(source.lines, 1) if text.strip()), 1)
-        found = excerpt(source.head) if source.head else "an empty file"
-        raise source.error(line, f"found {found}; expected motifs, in a format such as JASPAR or MEME")
+        found = "a header and no rows" if tables else excerpt(source.head) if source.head else "an empty file"
+        raise source.not_motifs(line, f"found {found}; expected motifs, in a format such as JASPAR or MEME")
+    if withheld:
+        tables = [table for table in tables if table.length or table.title is not None]
+        message = f"{source.name}: tables skipped as having no rows: {len(withheld)} (first at line {withheld[0].line})"
+        warnings.warn(message, FastpwmWarning, stacklevel=2)
+    first = tables[0]
+    if first.title is None and not first.letters:
+        lengths = {len(row.values) for row in first.rows}
+        if lengths == {1} or (max(lengths) < 3 and len(first.rows) != 4):
+            found = "a background" if first.rows[0].letter else "one or two columns of numbers"
+            raise source.not_motifs(first.line, f"found what looks like {found}; expected motifs")
     return to_motifs(source, [_entry(source, table) for table in tables])
+
+
+def _tables(source: Source) -> list[Table]:
+    try:
+        return list(find_tables(source))
+    except FormatError as error:
+        # With no sign of a matrix anywhere, this is some other file that happens to hold numbers.
+        if not _ANY_ROW.search(source.text):
+            raise source.not_motifs(error.line, f"{error.problem}; is this a motif file?") from None
+        raise
 
 
 def _one_per_report(tables: list[Table]) -> list[Table]:
@@ -64,53 +83,61 @@ def _one_per_report(tables: list[Table]) -> list[Table]:
 
 
 def _entry(source: Source, table: Table) -> Entry:
+    if table.matrix is not None:
+        id, *name = table.above[-1][1:].split() or [source.stem]
+        return Entry(table, id, " ".join(name), usual_kind="counts")
     entry = Entry(table, source.stem)
+    first_row = source.lines[table.rows[0].line - 1] if table.rows else ""
     if (title := table.title) is not None:
-        words = _title_words(title)
+        words = _title_words(title, first_row)
         if _is_homer(words, table):
             _read_homer(entry, words)
         elif words:
             entry.id, entry.name = words[0], " ".join(words[1:])
-        after_title = max(index for index, text in enumerate(table.above) if text[0] == ">") + 1
-        notes = table.above[after_title:]
+        notes = list(takewhile(lambda text: text[0] != ">", reversed(table.above)))
     else:
         notes = table.above
-        _read_free_title(entry, notes)
+        _read_free_title(entry, notes, first_row)
+        if notes and _ENERGIES.search(notes[-1]):
+            entry.kind = "energies"
     for text in notes:
         if text[0] == "#":
             entry.metadata.update(_SETTING.findall(text))
-    if table.rows and "[" in source.lines[table.rows[0].line - 1]:
+    if "[" in first_row:
         entry.usual_kind = "counts"
-    if "probe_r_sqr" in entry.metadata or (
-        title is None and notes and re.search(r"(?i)\benerg(y|ies)\b|beeml", notes[-1])
-    ):
-        entry.kind = "energies"
-    apply_settings(source, entry)
+    if entry.metadata:
+        _apply_settings(entry)
     return entry
 
 
-def apply_settings(source: Source, entry: Entry) -> None:
-    """Take from the metadata what fastpwm's own writers note there."""
+def _apply_settings(entry: Entry) -> None:
+    """Take from the metadata what fastpwm's own writers note in comments."""
     settings = entry.metadata
+    numbers = ["nsites"]
     if settings.get("kind") in get_args(Kind):
         entry.kind = settings.pop("kind")
         entry.log_base = settings.pop("log_base") if settings.get("log_base") in BITS_PER_UNIT else None
-    if settings.get("alphabet") == "RNA":
-        entry.rna = bool(settings.pop("alphabet"))
-    for key in ("nsites", "threshold") if entry.kind else ("nsites",):
+        numbers.append("threshold")
+    for key in numbers:
         if is_number(settings.get(key, "")) and math.isfinite(float(settings[key])):
             setattr(entry, key, float(settings.pop(key)))
 
 
-def _title_words(title: str) -> list[str]:
-    title = title.rstrip(',;"\t ')
-    if "\t" in title:
-        cells = title.split("\t")
-        words = cells if len(cells) > 2 else title.split(None, 1)
-    else:
-        # A spreadsheet puts its own separator where the tabs were.
-        words = re.split(r'\s+|"?;"?|"?,"?' if " " not in title else r"\s+", title)
-    return [word.strip('" ') for word in words if word.strip('" ')]
+def _title_words(title: str, first_row: str) -> list[str]:
+    """A title's cells. Commas and semicolons are common in names, so they count only if the rows use them too."""
+    separator = "\t"
+    if (
+        ";" in first_row
+        or ("," in first_row and len(first_row.split()) == 1)
+        or ", " in first_row
+        or '","' in first_row
+    ):
+        separator = ";" if ";" in first_row else ","
+    cells = title.split(separator)
+    if '"' in title:
+        cells = [quoted or bare for quoted, bare in re.findall(f'"([^"]*)"|([^"{separator}]+)', title)]
+    cells = [cell.strip() for cell in cells if cell.strip()]
+    return cells if len(cells) > 2 else " ".join(cells).split()
 
 
 def _is_homer(words: list[str], table: Table) -> bool:
@@ -135,26 +162,20 @@ def _read_homer(entry: Entry, words: list[str]) -> None:
     entry.metadata.update(zip(("log_pvalue", "gapped", "occurrences", "statistics"), words[3:], strict=False))
 
 
-def _read_free_title(entry: Entry, lines: list[str]) -> None:
-    fields: dict[str, Any] = {}
-    for text in lines:
-        if match := _CISBP_FIELD.fullmatch(text.rstrip(',;"\t ')):
-            fields[match[1]] = match[2]
-        fields.update(_UNIPROBE_FIELD.findall(text))
-    if fields:
-        entry.metadata.update(fields)
-        keys = (
-            ("Gene", "Protein", "Motif")
-            if "Enrichment Score" in fields
-            else ("Motif", "Protein", "Gene", "TF")
-        )
-        entry.id = next((fields[key].split()[0] for key in keys if key in fields), entry.id)
-        entry.name = fields.get("TF Name") or fields.get("RBP Name", "")
+def _read_free_title(entry: Entry, lines: list[str], first_row: str) -> None:
+    cisbp = {match[1]: match[2] for text in lines if (match := _CISBP_FIELD.fullmatch(text.rstrip(',;"\t ')))}
+    uniprobe = dict(pair for text in lines for pair in _UNIPROBE_FIELD.findall(text))
+    if uniprobe or (cisbp and entry.table.letters):
+        fields = entry.metadata = uniprobe or cisbp
+        keys = ("Gene", "Protein", "Motif", "Name") if uniprobe else ("Motif", "Gene", "TF", "RBP")
+        entry.id = next((fields[key] for key in keys if key in fields), entry.id)
+        entry.name = next((fields[key] for key in ("TF Name", "RBP Name", "Name") if key in fields), "")
         return
     plain = [text for text in lines if text[0].isalnum() and not text.lower().startswith("sep=")]
-    remarks = [text[1:] for text in lines if text[0] == "#" and not _SETTING.match(text[1:].strip())]
+    remarks = [
+        text[1:] for text in lines if text[0] == "#" and not re.match(r"#\s*\w+\s*(=|:\s)|#\W*$", text)
+    ]
     for text in plain[-1:] or remarks[-1:]:
         # BEEML follows the name with statistics.
-        words = _title_words(re.split(r",\s*\w+\s*=", text)[0].strip())
-        if words:
+        if words := _title_words(re.split(r",\s*\w+\s*=", text)[0].strip(), first_row):
             entry.id, entry.name = words[0], " ".join(words[1:])

@@ -11,15 +11,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from fastpwm.errors import FormatError, InputError
+from fastpwm.io.files import PathLike, display_name, read_text, uncompressed_name
 from fastpwm.models.motif import Kind
 
 #: Bits per unit, for each base of logarithm that `log_base` can name.
 BITS_PER_UNIT = {"2": 1.0, "e": 1 / math.log(2), "10": math.log2(10)}
 ORIENTATIONS = ("tall", "wide")
 
+MAX_BYTES = 2**28
+
 _AMINO_ACIDS = set("ACDEFGHIKLMNPQRSTVWY")
+
+
+class NotMotifsError(FormatError):
+    """A file holds something other than motifs, as opposed to damaged motifs."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,9 @@ class Source:
     def error(self, line: int | None, problem: str) -> FormatError:
         return FormatError(self.name, line, problem)
 
+    def not_motifs(self, line: int | None, problem: str) -> FormatError:
+        return NotMotifsError(self.name, line, problem)
+
     @contextmanager
     def at(self, line: int | None, motif: str = "") -> Iterator[None]:
         """Give a place in the file to a model's complaint about its values."""
@@ -81,6 +92,17 @@ class Source:
         raise self.error(
             line, f"found {found} {excerpt(''.join(letters))}; expected DNA (ACGT) or RNA (ACGU)"
         )
+
+
+def open_source(path: PathLike, name: str | None = None, **hints: Any) -> Source:
+    """Read a file. `name` stands in for a path that would mean nothing to the user."""
+    try:
+        text = read_text(path, limit=MAX_BYTES)
+    except FormatError as error:
+        kind = NotMotifsError if "binary" in error.problem else FormatError
+        raise kind(name or error.source, error.line, error.problem) from None
+    stem = uncompressed_name(name or path).stem
+    return Source(text, name or display_name(path), "motif" if stem == "-" else stem, **hints)
 
 
 def excerpt(text: str) -> str:

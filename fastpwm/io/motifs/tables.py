@@ -11,7 +11,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastpwm.io.motifs.rows import Row, counts_up, is_number, not_a_row, parse_row, split_fields
+from fastpwm.io.motifs.rows import (
+    Row,
+    bracketed_block,
+    counts_up,
+    is_number,
+    not_a_row,
+    parse_row,
+    split_fields,
+)
 from fastpwm.io.motifs.source import Source
 from fastpwm.models.terms import MAX_WIDTH, Floats
 
@@ -32,6 +40,13 @@ class Table:
     #: "tall" or "wide", where the format says so.
     orientation: str | None = None
     rna: bool = False
+    #: The (width, 4) values of a tidy table that was read whole, which then has no `rows`.
+    matrix: Floats | None = None
+
+    @property
+    def length(self) -> int:
+        """The number of lines of numbers, if the table is tall."""
+        return len(self.rows if self.matrix is None else self.matrix)
 
     @property
     def title(self) -> str | None:
@@ -54,7 +69,10 @@ def find_tables(source: Source) -> Iterator[Table]:
     """Every table of a file in order, including those that have a title or header but no rows."""
     table = Table()
     comments: list[str] = []
-    for line, text in enumerate(source.lines, 1):
+    lines, read_to = source.lines, 0
+    for line, text in enumerate(lines, 1):
+        if line <= read_to:
+            continue
         text = text.strip()
         if text[:1] in '",;':
             text = text if _COMMENT.match(text) else text.lstrip('",; \t')
@@ -66,6 +84,11 @@ def find_tables(source: Source) -> Iterator[Table]:
                 table = Table()
             table.above += [*comments, text]
             table.line, comments = line, []
+            ends = line + 4 >= len(lines) or lines[line + 4][:1] in ">"
+            if ends and (matrix := bracketed_block(lines[line : line + 4])) is not None:
+                table.matrix, read_to = matrix, line + 4
+                yield table
+                table = Table()
             continue
         if _COMMENT.match(text):
             comments.append(text)
@@ -184,6 +207,8 @@ def has_even_totals(matrix: Floats, tolerance: float) -> bool:
 
 def _readings(source: Source, table: Table) -> dict[str, Floats]:
     """The ways in which a table can be read, by orientation."""
+    if table.matrix is not None:
+        return {"tall" if table.letters else "wide": table.matrix}
     rows = table.rows
     if not rows:
         raise source.error(table.line, "found no matrix below this line; expected rows of numbers")

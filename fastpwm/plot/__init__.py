@@ -1,0 +1,1 @@
+"""Logos and reports. These need the plot extra."""
