@@ -9,7 +9,7 @@ from fastpwm.io.files import PathLike, display_name, read_text, write_text
 from fastpwm.models.background import Background, BackgroundLike, as_background
 from fastpwm.models.markov import MAX_ORDER, MarkovBackground, all_words
 
-_ENTRY = re.compile(r"([A-Z]+)[\s,;:=]+((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:E[-+]?\d+)?)")
+_ENTRY = re.compile(r"([A-Z]+)(?:\s*[,;:=]\s*|\s+)((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:E[-+]?\d+)?)")
 
 
 def read_background(path: PathLike) -> Background:

@@ -80,9 +80,9 @@ def find_layout(text: str, source: str, header: bool | None) -> Layout:
     if names:
         width = len(names)
     elif separator != " ":  # the last cells may be empty in most rows
-        counts = Counter(_split_count(line.text, separator) for line in lines[start:])
+        counts = Counter(len(_cells(line.text, separator)) for line in lines[start:])
         width = max(width, min(counts.most_common(1)[0][0], max(map(len, rows[start:]))))
-    kinds = [*kinds, *["missing"] * width][:width]  # type: ignore[list-item]
+    kinds = [kinds[k] if k < len(kinds) else "missing" for k in range(width)]
     return Layout(separator, names, kinds, lines[start].number, lines[start].offset)
 
 
@@ -100,10 +100,6 @@ def _cells(line: str, separator: str) -> list[str]:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:  # a sequence beyond the csv module's limit on the length of a cell
         return [cell.strip('" ') for cell in line.split(separator)]
-
-
-def _split_count(line: str, separator: str) -> int:
-    return len(_cells(line, separator))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -142,7 +138,14 @@ def _is_data(row: list[str], kinds: list[CellKind]) -> bool:
     if any(kind == "sequence" and len(cell) >= 6 and base_fraction(cell) >= 0.8 for cell, kind in typed):
         return True
     fits = [cell_kind(cell) == kind for cell, kind in typed if cell_kind(cell) != "missing"]
-    return bool(fits) and all(fits) and len(row) >= min(2, len(kinds))
+    if fits and all(fits):
+        return len(row) >= min(2, len(kinds))
+    # So is a full row with its numbers in place, unless they name the columns, as in "sequence 0 1 2".
+    numbers = [cell for cell, kind in typed if kind == "number"]
+    if len(row) < len(kinds) or set(map(cell_kind, numbers)) != {"number"}:
+        return False
+    rounds = len(numbers) > 1 and numbers in ([str(k + j) for k in range(len(numbers))] for j in (0, 1))
+    return not (rounds or row[0].endswith(":") or any(map(SEQUENCE_NAME.fullmatch, row)))
 
 
 def _header(
@@ -227,7 +230,6 @@ def _read_block(block: str, source: str, line: int, layout: Layout, as_text: boo
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except pd.errors.ParserError as error:

@@ -162,10 +162,9 @@ class Table:
             return self.column(column)
         found = [name for name, kind in self._kinds.items() if kind == "sequence"]
         if not found:
-            first = _listed(
-                [repr(_as_text(values[:1])[0][:20]) for values in self._columns.values() if len(values)]
-            )
-            raise self.error(None, f"found no column of DNA sequences; the first row holds {first}")
+            row = [cell for values in self._columns.values() for cell in _as_text(values[:1])]
+            first = _listed([repr(cell[:20]) for cell in row[:8]])
+            raise self.error(None, f"found no column of DNA sequences; the first row starts {first}")
         # A linker is the same in every row, and a single letter is a label.
         for fits in (
             lambda name: len(set(self._sample(name))) > 1,
@@ -179,7 +178,7 @@ class Table:
         return found[0]
 
     def numeric_columns(self) -> list[str]:
-        """The columns that hold mostly numbers, except a nameless one of row labels, as R and pandas write."""
+        """The columns that hold mostly numbers, except the nameless row labels that R and pandas write."""
         names = [name for name, kind in self._kinds.items() if kind == "number"]
         labels = self.has_header and self.names[0] == "1" and self.names[1:2] != ["2"]
         return [name for name in names if not (labels and name == "1")]

@@ -232,7 +232,7 @@ class EnergyModel:
             )
         if (unknown := (sites < 0) | (sites > 3)).any():
             for column in np.flatnonzero(unknown.reshape(-1, length).any(axis=0)):
-                if any(_depends_on(terms, column) for terms in fitting):
+                if any(_depends_on(terms, int(column)) for terms in fitting):
                     raise InputError(f"a site has an unknown base at position {column + 1}; expected ACGT")
             sites = np.where(unknown, 0, sites)
         log_weight = np.logaddexp.reduce([-terms.evaluate(sites) for terms in fitting])

@@ -36,8 +36,8 @@ class MarkovBackground(Background):
         `conditionals[k]`, of shape (4**k, 4), is P(base | the k bases before it).
     """
 
-    words: tuple[Floats, ...]
-    conditionals: tuple[Floats, ...]
+    words: tuple[Floats, ...] = ()
+    conditionals: tuple[Floats, ...] = ()
 
     def __init__(self, words: Sequence[ArrayLike]) -> None:
         tables = _checked_tables(words)

@@ -31,16 +31,18 @@ def bound_sites(log_odds: Terms, frequencies: Floats) -> tuple[float, Floats]:
     """
     heights = [(log_odds * c).log_mean_exp(frequencies) - math.log(math.sin(math.pi * c)) for c in _LINES]
     c = _LINES[np.argmin(heights)]
-    # The error of the rule is about e^(-2 pi d / step), d being the distance to the poles at 0 and 1.
-    step = min(c, 1 - c, 0.1) * 2 * math.pi / 40
-    s = c + 1j * np.arange(step / 2, _REACH, step)
     tilted = log_odds * c
+    log_scale = tilted.log_mean_exp(frequencies)
+    # The poles at 0 and 1 each add an error: the mean of e^(s x) there, times e^(-2 pi distance / step).
+    poles = [(c, 0.0), (1 - c, log_odds.log_mean_exp(frequencies))]
+    step = 2 * math.pi * min(distance / (40 + max(height - log_scale, 0)) for distance, height in poles)
+    s = c + 1j * np.arange(step / 2, _REACH, step)
     steps = _step_probabilities(tilted, frequencies)
     totals = np.zeros((log_odds.width, 4))
     for part in np.array_split(s, math.ceil(len(s) * steps.size / _CELLS_AT_ONCE)):
         totals += np.tensordot(step / np.sin(np.pi * part), _phases(log_odds, steps, part.imag), 1).real
     totals = np.maximum(totals, 0)
-    log_mean = tilted.log_mean_exp(frequencies) + math.log(totals[0].sum())
+    log_mean = log_scale + math.log(totals[0].sum())
     return log_mean, totals / totals.sum(axis=1, keepdims=True)
 
 

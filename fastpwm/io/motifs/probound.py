@@ -1,6 +1,6 @@
 """ProBound fits (Rube et al. 2022): one JSON object, JSON Lines of successive fits, or MotifCentral's list.
 
-As a reader, this module gives each binding mode as a model of its own. `WHOLE` is the reader that keeps the
+As a reader, this module gives each binding mode as a model of its own. `probound_whole` keeps the
 modes of a fit together, with its non-specific binding.
 """
 
@@ -10,7 +10,6 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -37,9 +36,6 @@ def parse(source: Source) -> list[EnergyModel]:
 def parse_whole(source: Source) -> list[EnergyModel]:
     """One model for each fit."""
     return _read(source, lambda fit: [fit.whole()])
-
-
-WHOLE = SimpleNamespace(recognises=lambda source: False, parse=parse_whole)
 
 
 def read_probound(path: PathLike, *, experiment: int = 0, column: int | None = None) -> EnergyModel:
@@ -163,7 +159,7 @@ class _Fit:
     def _mode(self, k: int) -> Mode:
         values, width, order = self.coefficients["bindingModes"][k], self.modes[k]["size"], self.order
         singles = _numbers(values["mononucleotide"], (width, 4), f"binding mode {k}'s mononucleotide list")
-        pairs = {}
+        pairs: dict[tuple[int, int], Floats] = {}
         # One list for each distance, position by position, with the earlier base the more significant.
         for distance, flat in enumerate(values.get("dinucleotide", []), 1):
             tables = _numbers(flat, (width - distance, 4, 4), f"binding mode {k}'s dinucleotide list")
