@@ -6,6 +6,7 @@ import glob
 import os
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, TypeVar, get_args
 
 import click
@@ -13,7 +14,7 @@ import click
 from fastpwm.errors import InputError
 from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.motifs.jaspar_database import is_query
-from fastpwm.io.motifs.reading import FORMATS, read_motifs
+from fastpwm.io.motifs.reading import FORMATS, folder_files, read_motifs
 from fastpwm.io.motifs.source import BITS_PER_UNIT, ORIENTATIONS
 from fastpwm.models.library import Library
 from fastpwm.models.motif import Kind
@@ -88,7 +89,8 @@ def load_motifs(argument: str, options: dict[str, Any]) -> Library[Any]:
                 raise InputError(
                     f"{path}: No such file or directory (for a consensus, write {_CONSENSUS}{path})"
                 )
-        refuse_overwriting(options.get("output"), paths)
+        in_folders = (file for path in paths if os.path.isdir(path) for file, _ in folder_files(path))
+        refuse_overwriting(options.get("output"), chain(paths, in_folders))
         library = read_motifs(paths, **hints)
     return library.select(*select) if select else library
 

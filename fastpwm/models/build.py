@@ -71,7 +71,7 @@ def from_sites(
     if not 0 < stringency < math.inf:
         raise InputError(f"found the stringency {stringency}; expected a number above 0")
     if isinstance(sites, Mapping):
-        sites, weights = list(sites), list(sites.values()) if weights is None else weights
+        weights = list(sites.values()) if weights is None else weights
     words = [_as_bytes(site) for site in ([sites] if isinstance(sites, str | bytes) else sites)]
     letters = b"".join(words).upper()
     counted = Motif(_count(words, weights), id=id, name=name, rna=b"U" in letters and b"T" not in letters)

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar, overload
 
 from fastpwm.errors import InputError
+from fastpwm.models.exchange import is_biopython
 from fastpwm.models.motif import Motif
 from fastpwm.models.score_matrix import Model
 
@@ -111,7 +112,8 @@ def _matches(model: Model, pattern: str) -> bool:
     )
 
 
-#: One model or several, or Biopython motifs. A result that has a `model` attribute, such as a fit, stands for that model.
+#: One model or several, or Biopython's motifs. A result that has a `model` attribute, such as a fit,
+#: stands for that model.
 Models = Any
 
 
@@ -121,10 +123,10 @@ def as_library(models: Models) -> Library[Any]:
         library = models
     else:
         several = (
-            isinstance(models, Iterable) and not isinstance(models, str | bytes) and not _is_biopython(models)
+            isinstance(models, Iterable) and not isinstance(models, str | bytes) and not is_biopython(models)
         )
         items = [
-            Motif.from_biopython(item) if _is_biopython(item) else getattr(item, "model", item)
+            Motif.from_biopython(item) if is_biopython(item) else getattr(item, "model", item)
             for item in (models if several else [models])
         ]
         for item in items:
@@ -137,10 +139,3 @@ def as_library(models: Models) -> Library[Any]:
     if not library:
         raise InputError("no motifs were given")
     return library
-
-
-def _is_biopython(item: object) -> bool:
-    """Whether this is one of Biopython's motifs or matrices, without importing Biopython."""
-    return hasattr(item, "length") and any(
-        kind.__module__.startswith("Bio.motifs") for kind in type(item).__mro__
-    )

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from fastpwm.errors import InputError
 from fastpwm.models.background import Background, BackgroundLike, as_background
+from fastpwm.models.exchange import FRAME_FIELDS, biopython_fields, frame_fields
 from fastpwm.models.iupac import degenerate_word
 from fastpwm.models.letter_stacks import svg_logo
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT, ScoreMatrix, energy_scores
@@ -253,7 +254,7 @@ class Motif:
     def from_numpy(
         cls, array: ArrayLike, kind: Kind = "counts", *, orientation: str | None = None, **fields: Any
     ) -> Motif:
-        """A motif from a (width, 4) or (4, width) array. A 4 x 4 one needs `orientation`, "tall" or "wide"."""
+        """A motif from a (width, 4) or (4, width) array; `orientation` ("tall", "wide") settles 4 x 4."""
         matrix = np.asarray(array)
         if orientation not in ("tall", "wide") and (orientation is not None or matrix.shape == (4, 4)):
             raise InputError("give orientation='tall' (a row per position) or 'wide' (a row per base)")
@@ -265,7 +266,7 @@ class Motif:
         import pandas as pd
 
         frame = pd.DataFrame(self.to_numpy(), columns=list(self.letters)).rename_axis("pos")
-        frame.attrs.update({key: getattr(self, key) for key in _FRAME_FIELDS})
+        frame.attrs.update({key: getattr(self, key) for key in FRAME_FIELDS})
         return frame
 
     @classmethod
@@ -274,15 +275,7 @@ class Motif:
 
         `kind` defaults to that noted by `to_pandas`, or else to counts.
         """
-        fields = {key: frame.attrs[key] for key in _FRAME_FIELDS if key in frame.attrs} | fields
-        fields["kind"] = kind or fields.get("kind", "counts")
-        for table in (frame, frame.T):
-            labels = {str(label).strip().upper(): label for label in table.columns}
-            letters = "".join(sorted(label for label in labels if len(label) == 1 and label.isalpha()))
-            if letters in (BASES, "ACGU"):
-                values = table[[labels[letter] for letter in letters]].to_numpy()
-                return cls(values, **{"rna": letters != BASES, **fields})
-        raise InputError("expected a data frame whose columns or rows are labelled A, C, G and T (or U)")
+        return cls(**frame_fields(frame) | fields | ({"kind": kind} if kind else {}))
 
     def to_biopython(self) -> Any:
         """A `Bio.motifs.jaspar.Motif` with this motif's `counts`."""
@@ -293,34 +286,8 @@ class Motif:
 
     @classmethod
     def from_biopython(cls, motif: Any) -> Motif:
-        """A motif from a `Bio.motifs` motif (its counts, without its pseudocounts), or one of its matrices."""
-        matrix = getattr(motif, "counts", motif)
-        letters = "".join(sorted(matrix or ()))
-        if letters not in (BASES, "ACGU"):
-            raise InputError(f"found a Biopython motif with the alphabet {letters!r}; expected DNA or RNA")
-        kinds: dict[str, Kind] = {
-            "PositionWeightMatrix": "probabilities",
-            "PositionSpecificScoringMatrix": "log-odds",
-        }
-        # A TRANSFAC motif is a dictionary of its tags.
-        tags = motif if isinstance(motif, dict) else {}
-        given = (
-            getattr(motif, "matrix_id", None),
-            tags.get("AC"),
-            tags.get("ID"),
-            getattr(motif, "name", None),
-        )
-        labels = list(dict.fromkeys(str(label) for label in given if label)) or ["motif"]
-        return cls(
-            np.array([matrix[letter] for letter in letters]).T,
-            kinds.get(type(matrix).__name__, "counts"),
-            id=labels[0],
-            name=labels[1] if labels[1:] else "",
-            rna=letters != BASES,
-        )
-
-
-_FRAME_FIELDS = ("kind", "id", "name", "nsites", "threshold")
+        """A motif from a `Bio.motifs` motif (its counts, without pseudocounts) or one of its matrices."""
+        return cls(**biopython_fields(motif))
 
 
 def information_by_position(frequencies: Floats, background: Floats) -> Floats:
@@ -358,7 +325,8 @@ def _check_range(values: Floats, kind: Kind) -> None:
     if wrong.any():
         position, base = np.argwhere(wrong)[0]
         raise InputError(
-            f"position {position + 1} has {values[position, base]:g} for {BASES[base]}, which {kind} cannot be"
+            f"position {position + 1} has {values[position, base]:g} for {BASES[base]}, "
+            f"which {kind} cannot be"
         )
     if empty.any():
         raise InputError(f"position {empty.argmax() + 1} allows no base")

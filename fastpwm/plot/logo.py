@@ -63,7 +63,8 @@ def logo(
         return next(_pages(plain[: 2 * _PAGE_ROWS], style, background))
     elif len(plain) > MAX_PER_PICTURE:
         raise InputError(
-            f"found {len(plain):,} logos, and one picture takes {MAX_PER_PICTURE}; write a .pdf, or select some"
+            f"found {len(plain):,} logos, and one picture takes {MAX_PER_PICTURE}; "
+            "write a .pdf, or select some"
         )
     else:
         columns = math.ceil(len(plain) / 20) if len(plain) > 20 else 1 + (len(plain) > _PAGE_ROWS)
@@ -124,7 +125,7 @@ def _glyph(letter: str) -> Any:
 
 
 class _Sheet:
-    """A grid of logos in which every position has the same width. Axes are slow to make, so pages reuse them."""
+    """A grid of logos whose positions have one width. Axes are slow to make, so pages reuse them."""
 
     def __init__(self, rows: int, columns: int, positions: int) -> None:
         self.rows, self.positions = rows, positions

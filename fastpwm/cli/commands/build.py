@@ -45,7 +45,10 @@ from fastpwm.models.build import Method, from_sites
 def command(
     sites: str, mismatches: int | None, to: str | None, output: str | None, quiet: bool, **options: Any
 ) -> None:
-    """Build a motif from SITES: FASTA, one site a line with an optional weight, or a consensus such as TGASTCA."""
+    """Build a motif from aligned sites or a consensus.
+
+    SITES is FASTA, a file of one site a line with an optional weight, or IUPAC letters such as TGASTCA.
+    """
     given = {key: value for key, value in options.items() if value is not None}
     if is_consensus(sites):
         if unused := given.keys() - {"id", "name"}:

@@ -1,4 +1,4 @@
-"""Motifs from the JASPAR releases that the pyjaspar package carries: "jaspar:MA0139", "jaspar:vertebrates"."""
+"""Motifs from the JASPAR releases that pyjaspar carries: "jaspar:MA0139", "jaspar:vertebrates"."""
 
 from __future__ import annotations
 
@@ -50,7 +50,8 @@ def _fetch_term(database: Any, term: str) -> list[Any]:
         return database.fetch_motifs(tax_group=None if term.lower() == "all" else [term.lower()])
     # pyjaspar pastes names into its SQL and minds their case, so the lookup is done here.
     rows = database.conn.execute(
-        "SELECT BASE_ID || '.' || MAX(VERSION) FROM MATRIX WHERE BASE_ID = :term OR BASE_ID || '.' || VERSION = :term "
+        "SELECT BASE_ID || '.' || MAX(VERSION) FROM MATRIX "
+        "WHERE BASE_ID = :term OR BASE_ID || '.' || VERSION = :term "
         "OR (UPPER(NAME) = :term AND COLLECTION = 'CORE') GROUP BY BASE_ID ORDER BY BASE_ID",
         {"term": term.upper()},
     )

@@ -71,7 +71,9 @@ def to_motifs(source: Source, entries: list[Entry]) -> list[Motif]:
         ):
             # PRODORIC's exports have such motifs. One should not cost the user a whole database.
             empty.append(entry)
-            motifs.append(Motif(values + 0.25, "probabilities", **fields | {"nsites": None}))
+            motifs.append(
+                Motif(values + 0.25, "probabilities", id=entry.id, name=entry.name, rna=fields["rna"])
+            )
             continue
         with source.at(entry.table.line, entry.id):
             checked_matrix(values)
@@ -124,7 +126,7 @@ def _possible_kinds(values: Floats) -> list[Kind]:
         return ["log-odds"]
     largest = values.max()
     if largest == np.inf:
-        return ["energies"]
+        return ["counts", "energies"]
     whole = not (values % 1).any()
     if largest <= 1.001:
         totals = values.sum(axis=1)
@@ -151,7 +153,7 @@ def _check_totals(source: Source, entry: Entry, values: Floats) -> None:
 
 
 def _from_logarithms(source: Source, entry: Entry, values: Floats) -> tuple[Floats, Kind]:
-    """Log-odds in bits. Unless it is given, the base is the only one that turns them back into probabilities."""
+    """Log-odds in bits. Unless given, the base is the one that turns them back into probabilities."""
     base = source.log_base or entry.log_base
     if base is None:
         with np.errstate(over="ignore"):

@@ -25,7 +25,7 @@ _ANY_ROW = re.compile(
     r"^[ \t\"]*(?:[ACGTU]\b)?[-+\d.,;:|eE \t\"\[\]]{6,}\d[ \t\"\]]*$", re.MULTILINE | re.IGNORECASE
 )
 _ENERGIES = re.compile(r"\benerg(?:y|ies)\b|beeml|probe_r_sqr", re.IGNORECASE)
-_SETTING = re.compile(r"(\w+)\s*[=:]\s*([^\s,;\"]+)")
+_SETTING = re.compile(r"\b(\w{1,40})\s*[=:]\s*([^\s,;\"]+)")
 _REPORT_TABLE = re.compile(
     r"(Enrichment score|Energy|Probability|Reverse complement)\b.*matrix", re.IGNORECASE
 )
@@ -45,7 +45,7 @@ def parse(source: Source) -> list[Motif]:
         raise source.not_motifs(line, f"found {found}; expected motifs, in a format such as JASPAR or MEME")
     if withheld:
         tables = [table for table in tables if table.length or table.title is not None]
-        message = f"{source.name}: tables skipped as having no rows: {len(withheld)} (first at line {withheld[0].line})"
+        message = f"{source.name}, line {withheld[0].line}: tables skipped as having no rows: {len(withheld)}"
         warnings.warn(message, FastpwmWarning, stacklevel=2)
     first = tables[0]
     if first.title is None and not first.letters:
@@ -67,7 +67,7 @@ def _tables(source: Source) -> list[Table]:
 
 
 def _one_per_report(tables: list[Table]) -> list[Table]:
-    """UniPROBE's full reports give each motif several ways. Keep the probabilities, under the motif's title."""
+    """UniPROBE's reports give each motif several ways. Keep the probabilities, under the motif's title."""
     captions = [_REPORT_TABLE.match(table.above[-1]) if table.above else None for table in tables]
     if not any(caption and caption[1].lower() == "probability" for caption in captions):
         return tables
@@ -83,6 +83,10 @@ def _one_per_report(tables: list[Table]) -> list[Table]:
 
 
 def _entry(source: Source, table: Table) -> Entry:
+    if table.matrix is not None:
+        id, *name = table.above[-1][1:].split() or [source.stem]
+        return Entry(table, id, " ".join(name), usual_kind="counts")
+    entry = Entry(table, source.stem)
     if table.matrix is not None:
         id, *name = table.above[-1][1:].split() or [source.stem]
         return Entry(table, id, " ".join(name), usual_kind="counts")
@@ -124,7 +128,7 @@ def _apply_settings(entry: Entry) -> None:
 
 
 def _title_words(title: str, first_row: str) -> list[str]:
-    """A title's cells. Commas and semicolons are common in names, so they count only if the rows use them too."""
+    """A title's cells. Names hold commas and semicolons, so those count only if the rows use them too."""
     separator = "\t"
     if (
         ";" in first_row

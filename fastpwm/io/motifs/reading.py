@@ -114,7 +114,7 @@ def _read_path(path: str, format: str | None, hints: dict[str, Any]) -> list[Any
     if jaspar_database.is_query(path) and not os.path.exists(path):
         return jaspar_database.fetch(path)
     if os.path.isdir(path):
-        return _read_many(path, _folder_files(path), format, hints)
+        return _read_many(path, folder_files(path), format, hints)
     start = _glance(path)
     if start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar":
         from fastpwm.io.motifs.archives import archive_files
@@ -157,7 +157,8 @@ def _refuse_unlike_motifs(start: bytes, name: str) -> None:
             raise source.not_motifs(1, "found no motif in the first megabyte; are the arguments swapped?")
 
 
-def _folder_files(folder: str) -> Iterator[tuple[Path, str]]:
+def folder_files(folder: str) -> Iterator[tuple[Path, str]]:
+    """The visible files in a folder and below it, each with its name for messages."""
     for path in sorted(Path(folder).rglob("*")):
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
             yield path, str(path)
@@ -166,7 +167,7 @@ def _folder_files(folder: str) -> Iterator[tuple[Path, str]]:
 def _read_many(
     place: str, files: Iterable[tuple[Path, str]], format: str | None, hints: dict[str, Any]
 ) -> list[Any]:
-    """Downloads hold notes, logos and empty tables beside motifs. Those are skipped; a damaged motif is not."""
+    """Downloads also hold notes, logos and empty tables. Those are skipped; a damaged motif is not."""
     models: list[Any] = []
     skipped = []
     for path, name in files:

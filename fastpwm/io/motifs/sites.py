@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from fastpwm.io.files import PathLike
-from fastpwm.io.motifs.rows import is_number, parse_row, split_fields
+from fastpwm.io.motifs.rows import counts_up, is_number, parse_row, split_fields
 from fastpwm.io.motifs.source import Source, excerpt, open_source
 from fastpwm.models.build import from_sites
 from fastpwm.models.motif import Motif
@@ -17,6 +17,7 @@ MAX_SITE_WIDTH = 50
 
 _SITE = re.compile(r"[ACGTURYSWKMBDHVN.-]+", re.IGNORECASE)
 _FASTA = re.compile(r"(?:[#;].*\n\s*)*>.*\n\s*[A-Za-z.-]{3,}[ \t]*$", re.MULTILINE)
+_WEIGHT = re.compile(r"(weight|count|read|occurrence)s?|n|freq(uency)?", re.IGNORECASE)
 _CAPITALS = re.compile(r"[a-z.-]*([A-Z][A-Z.-]*)[a-z.-]*")
 _SWAPPED = "are the motif and sequence arguments swapped? (For aligned sites, use `fastpwm build`.)"
 
@@ -113,16 +114,21 @@ def _listed_sites(source: Source) -> tuple[list[int], list[str], list[float] | N
             last_line, f"found {excerpt(' '.join(last))}; expected a site in DNA or RNA letters"
         )
     column = max(candidates, key=lambda at: len(last[at]))
-    numeric = [at for at, field in enumerate(last) if is_number(field) and at > column]
-    if len(numeric) > 1:
-        raise source.error(
-            last_line, f"found {len(numeric)} numbers after the site; expected at most its weight"
-        )
-    # A title and a header may come first. A mistyped first site is still mostly bases, so it stays to be refused.
-    start = next(
-        (at for at, (_, fields) in enumerate(rows[:5]) if _mostly_bases(fields[column : column + 1])), 0
-    )
+    numeric = [at for at, field in enumerate(last) if is_number(field)]
+    # A title and a header may come first. A mistyped first site still looks like data, and is refused below.
+    start = next((at for at, (_, fields) in enumerate(rows[:9]) if _like_data(fields, last, column)), 0)
+    header = rows[start - 1][1] if start and len(rows[start - 1][1]) == len(last) else None
     rows, weights = rows[start:], []
+    if numeric[:1] == [0] and len(rows) > 2 and all(is_number(fields[0]) for _, fields in rows):
+        numeric = numeric[counts_up([float(fields[0]) for _, fields in rows]) :]
+    if header:
+        numeric = [at for at in numeric if _WEIGHT.fullmatch(header[at])] or numeric
+    if len(numeric) > 1 or (header and numeric and not _WEIGHT.fullmatch(header[numeric[0]])):
+        raise source.error(
+            last_line,
+            f"cannot tell which number of {excerpt(source.lines[last_line - 1])} is a weight, if any; "
+            "head that column 'weight', or remove the others",
+        )
     for line, fields in rows:
         if len(fields) != len(last):
             raise source.error(
@@ -138,6 +144,11 @@ def _listed_sites(source: Source) -> tuple[list[int], list[str], list[float] | N
     return [line for line, _ in rows], [fields[column] for _, fields in rows], weights or None
 
 
-def _mostly_bases(cell: list[str]) -> bool:
-    word = "".join(cell).upper()
-    return bool(word) and (sum(map(word.count, "ACGTU")) > 0.7 * len(word) or bool(_SITE.fullmatch(word)))
+def _like_data(fields: list[str], example: list[str], column: int) -> bool:
+    site, word = example[column], "".join(fields[column : column + 1]).upper()
+    if len(word) == len(site) and _SITE.fullmatch(word):
+        return True
+    if any(map(is_number, example)):
+        return list(map(is_number, fields)) == list(map(is_number, example))
+    bases = sum(map(word.count, "ACGTU"))
+    return len(fields) == len(example) and (bases >= 0.8 * len(word) > 0 or bases >= max(len(site) - 1, 5))

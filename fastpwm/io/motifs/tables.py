@@ -30,16 +30,26 @@ _SUMMARY_LABELS = {"ent", "sum", "total", "ic", "info", "entropy"}
 
 @dataclass
 class Table:
-    """Consecutive rows of numbers, with the lines of text above them and the letters that head their columns."""
+    """Consecutive rows of numbers, with the text above them and the letters that head their columns."""
 
     above: list[str] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
     letters: list[str] = field(default_factory=list)
+    #: All cells of the header, if it has other columns among or after those of the bases.
+    header: list[str] = field(default_factory=list)
     #: Where the header, the ">" title or else the first row is.
     line: int = 0
     #: "tall" or "wide", where the format says so.
     orientation: str | None = None
     rna: bool = False
+    #: The (width, 4) values of a tidy table that was read whole, which then has no `rows`.
+    matrix: Floats | None = None
+
+    @property
+    def length(self) -> int:
+        """The number of lines of numbers, if the table is tall."""
+        return len(self.rows if self.matrix is None else self.matrix)
+
     #: The (width, 4) values of a tidy table that was read whole, which then has no `rows`.
     matrix: Floats | None = None
 
@@ -57,7 +67,7 @@ class Table:
 def column_letters(fields: list[str]) -> list[str]:
     """The letters of a header such as "Pos A C G T"; none if the line is something else."""
     letters = [field for field in fields if len(field) == 1 and field.isalpha()]
-    if len(letters) < 4 or len(fields) - len(letters) > 3 or any(map(is_number, fields)):
+    if len(letters) < 4 or len(fields) - len(letters) > 3 or any(field[0].isdigit() for field in fields):
         return []
     # A spelled-out consensus repeats letters, or lacks some.
     return (
@@ -89,11 +99,18 @@ def find_tables(source: Source) -> Iterator[Table]:
                 table.matrix, read_to = matrix, line + 4
                 yield table
                 table = Table()
+            ends = line + 4 >= len(lines) or lines[line + 4][:1] in ">"
+            if ends and (matrix := bracketed_block(lines[line : line + 4])) is not None:
+                table.matrix, read_to = matrix, line + 4
+                yield table
+                table = Table()
             continue
         if _COMMENT.match(text):
             comments.append(text)
             continue
         fields = split_fields(source.lines[line - 1])
+        if len(fields) == len(table.header) and any(map(is_number, fields)):
+            fields = [fields[table.header.index(letter)] for letter in table.letters]
         row = parse_row(source, line, fields)
         if row is None and (not fields or _is_decoration(fields)):
             continue
@@ -110,12 +127,18 @@ def find_tables(source: Source) -> Iterator[Table]:
         if row is None:
             if letters := column_letters(fields):
                 table.letters, table.line = letters, line
+                unnamed = [""] * bool(re.match(r'(?:"")?[,;\t]', lines[line - 1]))
+                table.header = unnamed + fields if fields[-len(letters) :] != letters else []
             else:
                 table.above.append(text)
             continue
-        if row.letter and len(table.rows) == 1 and not table.rows[0].letter:
-            if counts_up(table.rows[0].values):
-                table.rows.clear()
+        if (
+            row.letter
+            and len(table.rows) == 1
+            and not table.rows[0].letter
+            and counts_up(table.rows[0].values)
+        ):
+            table.rows.clear()
         table.rows.append(row)
         table.line = table.line or line
         if len(table.rows) > MAX_WIDTH and not row.letter and len(row.values) in (4, 5):
@@ -164,7 +187,8 @@ def _separated(source: Source, table: Table) -> Iterator[Table]:
         if unlabelled and gaps and not table.above and len(rows[0].values) == 4:
             raise source.error(
                 rows[gaps[0]].line - 1,
-                "this empty line could be inside a motif or between two; remove it, or put >NAME above each motif",
+                "this empty line could be inside a motif or between two; "
+                "remove it, or put >NAME above each motif",
             )
     yield table
 
@@ -180,7 +204,9 @@ def oriented(source: Source, tables: list[Table]) -> list[Floats]:
     matrices = []
     for table, ways in zip(tables, readings, strict=True):
         choices = list(ways)
-        if len(choices) > 1:
+        if len(choices) > 1 and np.array_equal(*ways.values()):
+            choices.pop()
+        elif len(choices) > 1:
             if table.orientation or source.orientation:
                 choices = [table.orientation or source.orientation or ""]
             elif len(usual) == 1:
@@ -207,6 +233,8 @@ def has_even_totals(matrix: Floats, tolerance: float) -> bool:
 
 def _readings(source: Source, table: Table) -> dict[str, Floats]:
     """The ways in which a table can be read, by orientation."""
+    if table.matrix is not None:
+        return {"tall" if table.letters else "wide": table.matrix}
     if table.matrix is not None:
         return {"tall" if table.letters else "wide": table.matrix}
     rows = table.rows
@@ -237,7 +265,8 @@ def _readings(source: Source, table: Table) -> dict[str, Floats]:
         protein = ", as a protein motif has" if 20 in values.shape and min(values.shape) > 4 else ""
         raise source.error(
             rows[0].line,
-            f"found {len(rows)} rows of {lengths[0]} numbers{protein}; expected 4 rows or 4 columns (A, C, G, T)",
+            f"found {len(rows)} rows of {lengths[0]} numbers{protein}; "
+            "expected 4 rows or 4 columns (A, C, G, T)",
         )
     return ways
 

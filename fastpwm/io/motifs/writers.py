@@ -113,7 +113,7 @@ def hocomoco_pwm(motif: Motif) -> str:
 
 def uniprobe(motif: Motif) -> str:
     name = f"  Name:  {'_'.join(motif.name.split())}" if motif.name.strip() else ""
-    title = f"Gene:  {_id(motif)}  Motif:  {motif.consensus}{name}"
+    title = f"Protein:  {_id(motif)}  Motif:  {motif.consensus}{name}"
     return _lines(title, *_wide(motif.frequencies(), BASES, "{}:\t"), "")
 
 
@@ -137,7 +137,7 @@ def psam(motif: Motif) -> str:
 
 
 def table(motif: Motif) -> str:
-    settings = {"kind": motif.kind, "nsites": motif.nsites, "threshold": motif.threshold}
+    settings: dict[str, object] = {"kind": motif.kind, "nsites": motif.nsites, "threshold": motif.threshold}
     if motif.kind == "log-odds":
         settings["log_base"] = "2"
     return _lines(
