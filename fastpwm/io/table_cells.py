@@ -26,6 +26,7 @@ SEQUENCE_LETTERS = "ACGTUNRYSWKMBDHVacgtunryswkmbdhv.-"
 # Spaces and apostrophes can only group thousands.
 _GROUPING = re.compile("(?<=\\d)[ '\u2019\xa0\u2009\u202f](?=\\d{3}(?!\\d))")
 _NUMBER = re.compile(r"[-+]?(?:[.,]?\d[\d.,]*(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
+_ACCOUNTANTS_MINUS = re.compile(r"(?<![^\0])(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)(?![^\0])")
 _OTHER = {".": ",", ",": "."}
 _GROUPED = {mark: rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})" for mark in _OTHER}
 #: For each decimal mark: a number whose thousands are grouped by the other mark.
@@ -43,8 +44,11 @@ UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def tidy_number(text: str) -> str:
-    """Text with an ordinary minus sign, and no spaces or apostrophes between groups of digits."""
-    return _GROUPING.sub("", text).replace("\N{MINUS SIGN}", "-")
+    """NUL-separated cells with a leading minus sign, and no spaces or apostrophes between digits."""
+    text = _GROUPING.sub("", text).replace("\N{MINUS SIGN}", "-")
+    if "(" in text or "-\0" in text or text.endswith("-"):
+        text = _ACCOUNTANTS_MINUS.sub(r"-\1\2", text)
+    return text
 
 
 def base_fraction(cell: str) -> float:

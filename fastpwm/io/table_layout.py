@@ -156,6 +156,8 @@ def _header(
     if separator == " ":  # names may hold single spaces where the columns are aligned
         aligned = [re.split(r"\s{2,}|\t", line.text.strip()) for line in above]
         rows = [row if len(row) <= width else wide for row, wide in zip(rows, aligned, strict=True)]
+    if rows and len(rows[-1]) == width - 1 > 1 and len(_cells(above[-1].text, separator)) == width:
+        rows[-1].append("")  # the last column has no name
     if fitting := [row for row in rows if len(row) >= width]:
         return max(reversed(fitting), key=lambda row: sum(map(bool, row[:width])))
     if not rows:

@@ -19,7 +19,7 @@ from fastpwm.io.files import PathLike, display_name, read_text, uncompressed_nam
 from fastpwm.io.json_values import parse_json
 from fastpwm.io.motifs.source import Source
 from fastpwm.models.energy import EnergyModel, Mode
-from fastpwm.models.terms import Floats, Terms
+from fastpwm.models.terms import MAX_WIDTH, Floats, Terms
 
 
 def recognises(source: Source) -> bool:
@@ -92,6 +92,8 @@ class _Fit:
         self.order, self.rna = source.base_order(list(self.settings.get("letterOrder", "ACGT")), 1)
         self.modes = self.settings["bindingModes"]
         self.used = [k for k, mode in enumerate(self.modes) if mode.get("includeComponent", True)]
+        if wrong := [mode["size"] for mode in self.modes if mode["size"] not in range(MAX_WIDTH + 1)]:
+            raise InputError(f"found the size {wrong[0]!r}; expected a whole number from 0 to {MAX_WIDTH}")
         self.specific = [k for k in self.used if self.modes[k]["size"]]
         if not self.specific:
             raise InputError("found no sequence-specific binding mode; expected one of size 1 or more")
@@ -157,7 +159,7 @@ class _Fit:
         return math.log(value) if value > 0 else -math.inf
 
     def _mode(self, k: int) -> Mode:
-        values, width, order = self.coefficients["bindingModes"][k], self.modes[k]["size"], self.order
+        values, width, order = self.coefficients["bindingModes"][k], int(self.modes[k]["size"]), self.order
         singles = _numbers(values["mononucleotide"], (width, 4), f"binding mode {k}'s mononucleotide list")
         pairs: dict[tuple[int, int], Floats] = {}
         # One list for each distance, position by position, with the earlier base the more significant.
