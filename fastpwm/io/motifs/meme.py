@@ -6,7 +6,7 @@ import math
 import re
 
 from fastpwm.io.motifs.kinds import Entry, to_motifs
-from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields, tall_block, tall_block
+from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields, tall_block
 from fastpwm.io.motifs.source import Source, excerpt
 from fastpwm.io.motifs.tables import Table
 from fastpwm.models.motif import Motif
@@ -16,9 +16,6 @@ _SIGNATURE = re.compile(
 )
 _MATRIX = re.compile(r"(letter-probability|log-odds)\s+matrix", re.IGNORECASE)
 _FIELD = re.compile(r'\b(\w{1,9})\s*=[\s",;]*([^\s=";]+?)(?=[\s";]|,\D|,?$)')
-_TIDY_HEADING = re.compile(
-    r"letter-probability matrix: alength= 4 w= (\d{1,3}) nsites= (\d{1,15}) E= (\S+) *"
-)
 _TIDY_HEADING = re.compile(
     r"letter-probability matrix: alength= 4 w= (\d{1,3}) nsites= (\d{1,15}) E= (\S+) *"
 )
@@ -95,16 +92,6 @@ def _alphabet(source: Source, line: int) -> list[str]:
 
 def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], probabilities: bool) -> int:
     """Fill `entry` from the matrix whose heading is at `line`, and return the number of its last line."""
-    heading = source.lines[line - 1]
-    entry.kind, entry.log_base = ("probabilities", None) if probabilities else ("log-odds", "2")
-    if (tidy := _TIDY_HEADING.fullmatch(heading)) and letters[3] == "T" and letters == sorted(letters):
-        end = line + int(tidy[1])
-        matrix = tall_block(source.lines[line:end])
-        following = "".join(source.lines[end : end + 2]).lstrip()
-        if matrix is not None and len(matrix) == end - line and (not following or following[0].isalpha()):
-            entry.table.line, entry.table.letters, entry.table.matrix = line, letters, matrix
-            entry.nsites, entry.metadata["evalue"] = float(tidy[2]) or None, tidy[3]
-            return end
     heading = source.lines[line - 1]
     entry.kind, entry.log_base = ("probabilities", None) if probabilities else ("log-odds", "2")
     if (tidy := _TIDY_HEADING.fullmatch(heading)) and letters[3] == "T" and letters == sorted(letters):

@@ -87,10 +87,6 @@ def _entry(source: Source, table: Table) -> Entry:
         id, *name = table.above[-1][1:].split() or [source.stem]
         return Entry(table, id, " ".join(name), usual_kind="counts")
     entry = Entry(table, source.stem)
-    if table.matrix is not None:
-        id, *name = table.above[-1][1:].split() or [source.stem]
-        return Entry(table, id, " ".join(name), usual_kind="counts")
-    entry = Entry(table, source.stem)
     first_row = source.lines[table.rows[0].line - 1] if table.rows else ""
     if (title := table.title) is not None:
         words = _title_words(title, first_row)

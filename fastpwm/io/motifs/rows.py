@@ -11,15 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-import numpy as np
-
 from fastpwm.io.motifs.source import Source, excerpt
-from fastpwm.models.terms import MAX_WIDTH, Floats
 from fastpwm.models.terms import MAX_WIDTH, Floats
 
 _PUNCTUATION = str.maketrans('[]|";:=\N{MINUS SIGN}', "       -")
-_BRACKETED = re.compile(r"\n".join(rf"{base}[ \t]*\[(.*)\][ \t]*" for base in "ACGT"))
-_POSITIONS = [str(position) for position in range(1, MAX_WIDTH + 1)]
 _BRACKETED = re.compile(r"\n".join(rf"{base}[ \t]*\[(.*)\][ \t]*" for base in "ACGT"))
 _POSITIONS = [str(position) for position in range(1, MAX_WIDTH + 1)]
 _COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")
@@ -110,45 +105,6 @@ def counts_up(values: list[float]) -> bool:
 
 def tall_block(lines: list[str], *, numbered: bool = False) -> Floats | None:
     """The matrix on lines of four numbers. `numbered` lines count from 1 and may end in one more cell."""
-    text = " ; ".join(lines)
-    cells = text.split()
-    step, extra = divmod(len(cells) + 1, len(lines) or 1)
-    if (
-        extra
-        or step not in ((6, 7) if numbered else (5,))
-        or cells[step - 1 :: step].count(";") != len(lines) - 1
-    ):
-        return None
-    del cells[step - 1 :: step]
-    if step == 7:
-        del cells[5::6]
-    if numbered:
-        if [cell.lstrip("0") for cell in cells[::5]] != _POSITIONS[: len(lines)]:
-            return None
-        del cells[::5]
-    values = _floats(cells, text)
-    return None if values is None else values.reshape(-1, 4)
-
-
-def bracketed_block(lines: list[str]) -> Floats | None:
-    """The matrix on JASPAR's four lines, "A [ ... ]" to "T [ ... ]"."""
-    if not (match := _BRACKETED.fullmatch("\n".join(lines))):
-        return None
-    a, c, g, t = map(str.split, match.groups())
-    values = _floats(a + c + g + t, match.string) if 0 < len(a) == len(c) == len(g) == len(t) else None
-    return None if values is None else values.reshape(4, -1).T
-
-
-def _floats(cells: list[str], text: str) -> Floats | None:
-    try:
-        # Python would take "1_0" for 10.
-        return None if "_" in text else np.fromiter(map(float, cells), np.float64, len(cells))
-    except ValueError:
-        return None
-
-
-def tall_block(lines: list[str], *, numbered: bool = False) -> Floats | None:
-    """The matrix on lines of four numbers. `numbered` lines start with 1, 2, 3... and may end in one more cell."""
     text = " ; ".join(lines)
     cells = text.split()
     step, extra = divmod(len(cells) + 1, len(lines) or 1)

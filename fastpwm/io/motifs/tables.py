@@ -50,14 +50,6 @@ class Table:
         """The number of lines of numbers, if the table is tall."""
         return len(self.rows if self.matrix is None else self.matrix)
 
-    #: The (width, 4) values of a tidy table that was read whole, which then has no `rows`.
-    matrix: Floats | None = None
-
-    @property
-    def length(self) -> int:
-        """The number of lines of numbers, if the table is tall."""
-        return len(self.rows if self.matrix is None else self.matrix)
-
     @property
     def title(self) -> str | None:
         """The line that starts with ">", without that sign."""
@@ -94,11 +86,6 @@ def find_tables(source: Source) -> Iterator[Table]:
                 table = Table()
             table.above += [*comments, text]
             table.line, comments = line, []
-            ends = line + 4 >= len(lines) or lines[line + 4][:1] in ">"
-            if ends and (matrix := bracketed_block(lines[line : line + 4])) is not None:
-                table.matrix, read_to = matrix, line + 4
-                yield table
-                table = Table()
             ends = line + 4 >= len(lines) or lines[line + 4][:1] in ">"
             if ends and (matrix := bracketed_block(lines[line : line + 4])) is not None:
                 table.matrix, read_to = matrix, line + 4
@@ -233,8 +220,6 @@ def has_even_totals(matrix: Floats, tolerance: float) -> bool:
 
 def _readings(source: Source, table: Table) -> dict[str, Floats]:
     """The ways in which a table can be read, by orientation."""
-    if table.matrix is not None:
-        return {"tall" if table.letters else "wide": table.matrix}
     if table.matrix is not None:
         return {"tall" if table.letters else "wide": table.matrix}
     rows = table.rows
