@@ -32,10 +32,10 @@ def uncompressed_name(path: PathLike) -> Path:
 class Input:
     """A file or standard input ("-"), decompressed according to its content."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, *, name: str | None = None) -> None:
         from xopen import xopen
 
-        self.name = display_name(path)
+        self.name = name or display_name(path)
         target = sys.stdin.fileno() if os.fspath(path) == "-" else path
         self._raw = open(target, "rb", closefd=not isinstance(target, int))  # noqa: SIM115
         status = os.fstat(self._raw.fileno())

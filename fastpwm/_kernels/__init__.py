@@ -1,0 +1,1 @@
+"""Compiled loops. They know arrays only, and release the GIL."""
