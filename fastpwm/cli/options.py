@@ -30,3 +30,13 @@ strand = click.option(
     type=click.Choice(["both", "+", "-"]),
     help="Strands to scan.  [default: both, but + for RNA motifs]",
 )
+background = click.option(
+    "--background",
+    default="uniform",
+    show_default=True,
+    metavar="uniform|auto|A,C,G,T|FILE",
+    help="Base frequencies: auto estimates them from the input, and FILE is a MEME background file.",
+)
+mask_lowercase = click.option(
+    "--mask-lowercase", is_flag=True, help="Treat soft-masked (lower-case) bases as N."
+)

@@ -1,0 +1,1 @@
+"""Timed comparisons, one module per area of the product. See bench/harness.py."""

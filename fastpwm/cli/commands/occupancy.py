@@ -1,0 +1,56 @@
+"""fastpwm occupancy"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+import numpy as np
+
+from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, progress_bar, say
+from fastpwm.cli.motif_input import load_motifs, motif_options
+from fastpwm.io import text
+from fastpwm.io.fasta import FastaSource
+from fastpwm.io.files import open_output, refuse_overwriting
+from fastpwm.scanning.occupancy import stream_occupancy
+
+
+@click.command("occupancy")
+@click.argument("motifs")
+@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@click.option(
+    "--mu",
+    type=float,
+    help="Report the expected number of bound sites at this chemical potential, in kT from the best site.",
+)
+@shared.background
+@click.option("--order", type=click.IntRange(0, 5), default=0, help="The Markov order of --background auto.")
+@shared.pseudocount
+@shared.strand
+@shared.mask_lowercase
+@motif_options
+@shared.output
+@shared.threads
+@shared.quiet
+def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
+    """Sum each motif's binding over all the windows of each sequence.
+
+    Writes a row per sequence and a column per motif ID, holding ln Z: the logarithm of the summed likelihood
+    ratios, or for energies of the summed e^-E. A sequence with no valid window gives -inf.
+    """
+    library = load_motifs(motifs, options)
+    output = options.pop("output")
+    refuse_overwriting(output, [sequences, options["background"]])
+    source = FastaSource(sequences, mask_lowercase=options.pop("mask_lowercase"))
+    header, rows, empty = text.header("sequence", *(model.id for model in library)), 0, 0
+    with progress_bar("Summing", quiet) as progress, open_output(output) as stream:
+        for table in stream_occupancy(library, source, **options):
+            stream.write(header)
+            stream.write(text.tab_separated(text.labelled(table.names), text.reals(table.values)).data)
+            header, rows = b"", rows + len(table.values)
+            empty += int(np.isneginf(table.values).any(axis=1).sum())
+            progress(table.progress)
+        stream.write(header)
+    note = f"; {empty:,} with no valid window for some motif (-inf)" if empty else ""
+    say(f"{counted(len(library), 'motif')} in {counted(rows, 'sequence')}{note}", quiet)

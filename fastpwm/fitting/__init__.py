@@ -1,0 +1,1 @@
+"""Binding energies from assay data: one module per assay, over shared seeding, search and optimiser."""

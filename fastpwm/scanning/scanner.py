@@ -1,0 +1,293 @@
+"""Finding the windows that score above a threshold."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpwm._kernels import columns, vector
+from fastpwm.errors import FastpwmWarning
+from fastpwm.io.files import PathLike
+from fastpwm.io.inputs import SequencesLike, as_source
+from fastpwm.models.background import BackgroundLike
+from fastpwm.models.grid import GridMatrix, as_integers, grid_matrices
+from fastpwm.models.library import Models, as_library
+from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
+from fastpwm.parallel import ordered_map, thread_count
+from fastpwm.scanning.best import best_of_rows, best_sites, better_sites, hits_of_sites
+from fastpwm.scanning.composition import resolve_background
+from fastpwm.scanning.cutoffs import DEFAULT_PVALUE, Cutoffs, Rule
+from fastpwm.scanning.hits import Hits, MotifTable
+from fastpwm.scanning.records import chunk_limits, whole_records
+from fastpwm.sequences.chunks import Chunk
+from fastpwm.sequences.labels import Labels
+
+R = TypeVar("R")
+#: The scan kernel's hits: position in the chunk, 2 * matrix + strand, and integer score.
+Rows = NDArray[np.int32]
+
+#: Bases after which indexing a library has paid for itself.
+INDEX_AFTER = 50_000
+
+
+class Scanner:
+    """Motifs and thresholds, prepared once for any number of scans.
+
+    Parameters
+    ----------
+    motifs
+        A motif, a fitted model, or any number of them.
+    pvalue : float, optional
+        Keep windows with at most this p-value, per position and strand. The default threshold is 1e-4; a
+        consensus defaults to its own number of mismatches.
+    score : float or mapping of motif ID to float, optional
+        Keep windows with at least this score, in bits.
+    relative : float, optional
+        Keep windows at least this far (0 to 1) from the motif's worst score to its best.
+    own_thresholds : bool
+        Use the thresholds that the motifs came with, as in HOMER files.
+    background : optional
+        Frequencies of A, C, G and T, a `Background`, or a MEME background file; uniform by default. It is
+        averaged over the strands when both are scanned.
+    pseudocount : float
+        The total added to each position's counts, spread by the background.
+    strand : "both", "+" or "-", optional
+        By default both, but "+" for RNA motifs.
+    short_motifs : "skip" or "best"
+        For a motif whose best site does not reach `pvalue`: no hits, or its best sites.
+    mask_lowercase : bool
+        Treat soft-masked (lower-case) bases as N.
+    threads : int, optional
+        By default the cores that the process may use. The hits do not depend on it.
+    """
+
+    def __init__(
+        self,
+        motifs: Models,
+        *,
+        pvalue: float | None = None,
+        score: float | Mapping[str, float] | None = None,
+        relative: float | None = None,
+        own_thresholds: bool = False,
+        background: BackgroundLike | PathLike = None,
+        pseudocount: float = DEFAULT_PSEUDOCOUNT,
+        strand: str | None = None,
+        short_motifs: str = "skip",
+        mask_lowercase: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.rule = Rule(pvalue, score, relative, own_thresholds, short_motifs)
+        self.library = as_library(motifs)
+        self.background = resolve_background(background)
+        self.threads = thread_count(threads)
+        self.mask_lowercase = mask_lowercase
+        scoring: dict[str, Any] = {
+            "background": self.background,
+            "pseudocount": pseudocount,
+            "strand": strand,
+        }
+        self._options = vars(self.rule) | scoring | {"mask_lowercase": mask_lowercase, "threads": threads}
+        self.grids = grid_matrices(self.library, **scoring)
+        self.cutoffs = Cutoffs(self.grids, self.rule, self.threads)
+        self.motifs = MotifTable([grid.matrix for grid in self.grids])
+        self.overlap = int(self.motifs.widths.max()) - 1
+        self._program = _compile(self.grids, self.cutoffs)
+        self._bases_seen, self._lock = 0, threading.Lock()
+        # A task should take milliseconds, and all the waiting results together a few tens of megabytes.
+        hits_per_chunk = min(1 << 16, (1 << 18) // self.threads)
+        self._capacity = 3 * hits_per_chunk
+        by_hits = 16 + int(hits_per_chunk / (self.cutoffs.density + 1e-9))
+        self.chunk_size = min(1 << 19, (1 << 28) // len(self.grids), by_hits)
+        if self.cutoffs.short and short_motifs == "skip":
+            warnings.warn(self.short_motif_note("short_motifs='best'"), FastpwmWarning, stacklevel=2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Scanner, **self._options), (self.library,)
+
+    def short_motif_note(self, option: str) -> str:
+        """What to tell a user about the motifs that are too short to reach the p-value."""
+        short = self.cutoffs.short
+        examples = ", ".join(matrix.name or matrix.id for matrix in short[:3]) + ", ..." * (len(short) > 3)
+        return (
+            f"{len(short):,} of {len(self.grids):,} motifs ({examples}) cannot reach p = "
+            f"{self.rule.pvalue or DEFAULT_PVALUE:g} and give no hits; {option} keeps their best sites"
+        )
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        """The lowest score of a hit, by motif ID; infinity for a motif that can have none."""
+        return {
+            grid.matrix.id: threshold * grid.unit if threshold <= grid.best else np.inf
+            for grid, threshold in zip(self.grids, self.cutoffs.thresholds.tolist(), strict=True)
+        }
+
+    def scan(self, sequences: SequencesLike, *, best: bool = False) -> Hits:
+        """All the hits in the sequences, which may have any of the forms that `fastpwm.scan` takes.
+
+        With `best`, only each motif's best hit in each sequence: among equals the first, and then the one on
+        the plus strand. At `pvalue=1` every sequence with a valid window has one.
+        """
+        if best:
+            return Hits.concatenate(self.motifs, list(self._best_hits(sequences)))
+        parts = list(self.map_rows(sequences, lambda chunk, rows: (_without_codes(chunk), rows)))
+        if len(parts) == 1:
+            return self.hits_of(*parts[0])
+        names, records, size, places = [], 0, 0, []
+        for chunk, rows in parts:
+            if chunk.names is not None:
+                names.append(chunk.names.between(records - chunk.first_record))
+            records = chunk.first_record + chunk.segments
+            places.append((chunk, rows, size))
+            size += len(rows)
+        hits = Hits.empty(size, self.motifs, Labels.concatenate(names) if names else None, 0, records)
+        threads = self.threads if size > 100_000 else 1
+        for _ in ordered_map(lambda place: self._fill(hits, *place), places, threads):
+            pass
+        return hits
+
+    def stream(self, sequences: SequencesLike, *, best: bool = False) -> Iterator[Hits]:
+        """The same hits in consecutive batches, in bounded memory. No batch is empty."""
+        return filter(None, self._best_hits(sequences) if best else self.map_rows(sequences, self.hits_of))
+
+    def _best_hits(self, sequences: SequencesLike) -> Iterator[Hits]:
+        source = as_source(sequences, mask_lowercase=self.mask_lowercase)
+        # Picking from the hits beats scoring every window until about one window in a hundred is a hit.
+        if self.cutoffs.density < 0.01 * len(self.grids):
+            chunks = source.chunks(self.chunk_size, self.overlap, chunk_limits(len(self.grids))[1])
+            tables = whole_records(ordered_map(self._best_of_chunk, chunks, self.threads), better_sites)
+        else:
+            tables = best_sites(self.grids, source, self.threads)
+        for table in tables:
+            yield hits_of_sites(table, self.cutoffs, self.motifs)
+
+    def _best_of_chunk(self, chunk: Chunk) -> tuple[Chunk, np.ndarray]:
+        return chunk, best_of_rows(chunk, self.all_rows(chunk), len(self.grids))
+
+    def all_rows(self, chunk: Chunk) -> Iterator[Rows]:
+        reached = 0
+        while reached < chunk.stop:
+            rows, reached = self.rows(chunk, reached)
+            yield rows
+
+    def map_rows(self, sequences: SequencesLike, finish: Callable[[Chunk, Rows], R]) -> Iterator[R]:
+        """Scan, and pass each batch of the kernel's rows through `finish` in the thread that found them.
+
+        A chunk that is far richer in hits than expected comes in several batches.
+        """
+
+        def task(chunk: Chunk, start: int = 0) -> tuple[Chunk, R, int]:
+            rows, reached = self.rows(chunk, start)
+            return chunk, finish(chunk, rows), reached
+
+        chunks = as_source(sequences, mask_lowercase=self.mask_lowercase).chunks(
+            self.chunk_size, self.overlap
+        )
+        for chunk, result, reached in ordered_map(task, chunks, self.threads):
+            yield result
+            while reached < chunk.stop:
+                _, result, reached = task(chunk, reached)
+                yield result
+
+    def rows(self, chunk: Chunk, start: int = 0) -> tuple[Rows, int]:
+        """A bounded number of a chunk's hits from `start` on, and the start to go on from."""
+        stop = chunk.stop
+        if self._bases_seen < INDEX_AFTER:
+            with self._lock:
+                seen = self._bases_seen + stop - start
+                if self._bases_seen < INDEX_AFTER <= seen:
+                    self._program.build_index()
+                self._bases_seen = seen
+        return self._program.scan(chunk.codes, start, stop, self._capacity)
+
+    def hits_of(self, chunk: Chunk, rows: Rows) -> Hits:
+        hits = Hits.empty(len(rows), self.motifs, chunk.names, chunk.first_record, chunk.segments)
+        self._fill(hits, chunk, rows, 0)
+        return hits
+
+    def _fill(self, hits: Hits, chunk: Chunk, rows: Rows, offset: int) -> None:
+        if not len(rows):
+            return
+        cutoffs = self.cutoffs
+        columns.fill_hits(
+            rows,
+            chunk.bounds,
+            chunk.origins,
+            chunk.first_record - hits.first_record,
+            cutoffs.lookup,
+            cutoffs.units,
+            cutoffs.tails,
+            offset,
+            hits.segment,
+            hits.start,
+            hits.motif_index,
+            hits.reverse.view(np.uint8),
+            hits.score,
+            hits.pvalue,
+        )
+
+
+def _without_codes(chunk: Chunk) -> Chunk:
+    return replace(chunk, codes=_NO_CODES) if len(chunk.codes) > 4096 else chunk
+
+
+_NO_CODES = np.zeros(0, np.uint8)
+
+
+def _compile(grids: list[GridMatrix], cutoffs: Cutoffs) -> vector.scan.Program:
+    program = vector.scan.Program(2 * len(grids))
+    for index, (grid, threshold) in enumerate(zip(grids, cutoffs.thresholds.tolist(), strict=True)):
+        if threshold > grid.best:
+            continue
+        chain = grid.chain
+        losses, bound = chain.losses()
+        steps = as_integers(chain.steps)
+        distant = np.concatenate([chain.columns, as_integers(chain.distant)], axis=2)
+        for strand in (0, 1):
+            if grid.strands[strand]:
+                label, budget = 2 * index + strand, bound - threshold
+                program.add(label, steps[strand], distant[strand], losses.steps[strand], threshold, budget)
+    return program
+
+
+def scan(
+    motifs: Models,
+    sequences: SequencesLike,
+    *,
+    best: bool = False,
+    background: BackgroundLike | PathLike = None,
+    mask_lowercase: bool = False,
+    **options: Any,
+) -> Hits:
+    """Find the windows, on both strands, whose score passes a threshold.
+
+    Parameters
+    ----------
+    motifs
+        A motif, a fitted model, or any number of them.
+    sequences
+        A `Path` to FASTA or FASTQ; a `str` or `bytes` (always a sequence, never a file name); a list, mapping
+        or iterator of them; Biopython records; or an integer or one-hot array.
+    best : bool
+        Keep only each motif's best hit in each sequence.
+    background : optional
+        As for `Scanner`, or "auto" for the composition of the sequences.
+    **options
+        `pvalue` (default 1e-4), `score`, `relative`, `strand`, `threads` and the rest of `Scanner`'s.
+
+    Examples
+    --------
+    >>> from fastpwm import from_consensus
+    >>> scan(from_consensus("GATAA"), "CCGATAACCTTATC").start.tolist()
+    [2, 9]
+    """
+    source = as_source(sequences, mask_lowercase=mask_lowercase)
+    return Scanner(motifs, background=resolve_background(background, source), **options).scan(
+        source, best=best
+    )
