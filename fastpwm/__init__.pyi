@@ -4,6 +4,8 @@ from ._kernels.vector import use_backend as use_backend
 from .errors import FastpwmWarning as FastpwmWarning
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
+from .fitting.result import Fit as Fit
+from .fitting.result import load_fit as load_fit
 from .io.backgrounds import read_background as read_background
 from .io.backgrounds import write_background as write_background
 from .io.inputs import read_sequences as read_sequences
