@@ -1,0 +1,28 @@
+"""The MODEL argument of `predict` and `evaluate`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from fastpwm.cli.motif_input import load_motifs
+from fastpwm.errors import FormatError
+from fastpwm.fitting.result import Fit, as_fit, load_fit
+from fastpwm.io.model_file import read_document
+
+sequence_column = click.option(
+    "--sequence-column", metavar="COLUMN", help="The column of sequences, by name or number from 1."
+)
+
+
+def load_model_argument(argument: str, options: dict[str, Any]) -> Fit:
+    """A saved fit, or else the one motif that a MOTIFS argument stands for. Takes `motif_options`' keys."""
+    library = load_motifs(argument, options)
+    sections = {}
+    if os.path.isfile(argument):
+        with suppress(FormatError):  # a motif file from another tool
+            sections = read_document(argument).sections
+    return load_fit(argument) if "fit" in sections else as_fit(library)
