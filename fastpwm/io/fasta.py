@@ -8,6 +8,7 @@ import shutil
 import sys
 import weakref
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -51,10 +52,7 @@ class FastaSource(Source):
         letters = vector.letters
         parser = letters.Parser(self._mask_lowercase, self._plain)
         with Input(self.path, name=self.name) as file:
-            block = file.read(PIECE_SIZE).removeprefix(codecs.BOM_UTF8)
-            if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise FormatError(self.name, 1, "found UTF-16 text; save the file as plain text (UTF-8)")
-            while True:
+            for block in chain(_utf8_blocks(file), [b""]):
                 try:
                     codes, starts, joined, ends = parser.feed(block, not block)
                 except letters.BadText as error:
@@ -65,11 +63,16 @@ class FastaSource(Source):
                     numbered = enumerate(names, parser.records - len(names))
                     names = Labels.of(name or number for number, name in numbered)
                 yield Piece(codes, starts, names, file.fraction_read)
-                if not block:
-                    break
-                block = file.read(PIECE_SIZE)
         if not parser.records:
             raise FormatError(self.name, None, "found no sequences; expected FASTA or FASTQ")
+
+
+def _utf8_blocks(file: Input) -> Iterator[bytes]:
+    blocks = iter(lambda: file.read(PIECE_SIZE), b"")
+    first = next(blocks, b"")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell writes
+        return map(str.encode, codecs.iterdecode(chain([first], blocks), "utf-16", "replace"))
+    return filter(None, chain([first.removeprefix(codecs.BOM_UTF8)], blocks))
 
 
 def _describe(kind: str, found: int, records: int) -> str:

@@ -275,7 +275,8 @@ class Motif:
 
         `kind` defaults to that noted by `to_pandas`, or else to counts.
         """
-        return cls(**frame_fields(frame) | fields | ({"kind": kind} if kind else {}))
+        fields = frame_fields(frame) | fields | ({"kind": kind} if kind else {})
+        return cls(**fields)
 
     def to_biopython(self) -> Any:
         """A `Bio.motifs.jaspar.Motif` with this motif's `counts`."""

@@ -133,7 +133,7 @@ def array_codes(array: np.ndarray) -> Codes:
             for axis in (2, 1)
             if stack.shape[axis] == 4 and stack.sum(axis=axis).max() <= 1.001
         ]
-        if len(readings) == 2 and not np.array_equal(*readings):
+        if len(readings) == 2 and not np.array_equal(readings[0], readings[1]):
             raise InputError("a one-hot array of 4 x 4 can be read either way round; pass strings or codes")
         if readings:
             return readings[0]
@@ -144,7 +144,7 @@ def array_codes(array: np.ndarray) -> Codes:
         )
     if array.size and not -1 <= array.min() <= array.max() <= UNKNOWN:
         raise InputError(
-            f"found codes from {array.min()} to {array.max()}; expected 0 to 3 for ACGT, and 4 or -1 for unknown"
+            f"found codes from {array.min()} to {array.max()}; expected 0 to 3 for ACGT, and 4 or -1 for N"
         )
     return np.minimum(np.atleast_2d(array).astype(np.uint8), UNKNOWN)
 

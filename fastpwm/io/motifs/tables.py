@@ -191,7 +191,7 @@ def oriented(source: Source, tables: list[Table]) -> list[Floats]:
     matrices = []
     for table, ways in zip(tables, readings, strict=True):
         choices = list(ways)
-        if len(choices) > 1 and np.array_equal(*ways.values()):
+        if len(choices) > 1 and np.array_equal(ways["tall"], ways["wide"]):
             choices.pop()
         elif len(choices) > 1:
             if table.orientation or source.orientation:
