@@ -42,9 +42,10 @@ def dense_scores(
 ) -> NDArray[np.float32]:
     """The score in bits of every window of one sequence, with shape (length - width + 1, 2).
 
-    Row i is the window that starts at position i of the forward strand; column 0 reads it forward and column 1
-    as its reverse complement. A window that holds N, and a strand that is not scanned, give minus infinity. A
-    model with several modes or spacings gives the best of them at each start. Options are those of `scan`.
+    Row i is the window that starts at position i of the forward strand; column 0 reads it forward and
+    column 1 as its reverse complement. A window that holds N, and a strand that is not scanned, give minus
+    infinity. A model with several modes or spacings gives the best of them at each start. Options are those
+    of `scan`.
     """
     library, sequences = as_library(motif), read_sequences(sequence, mask_lowercase=mask_lowercase)
     if len(library) != 1 or len(sequences) != 1:

@@ -230,7 +230,7 @@ class Sums:
     def jacobian(self, *, log: bool = False) -> NDArray[np.float32]:
         """The derivative of each of `values`, or with `log` of `log`, against each energy.
 
-        Columns are in the order of `Gradient.flat`. The derivative against mu is minus the sum of the first four.
+        Columns are in the order of `Gradient.flat`. That against mu is minus the sum of the first four.
         """
         routes, size = _routes(self._terms), _parameter_count(self._terms)
         jacobian = np.zeros((len(self._sums), size), np.float32)
