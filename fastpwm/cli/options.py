@@ -40,3 +40,6 @@ background = click.option(
 mask_lowercase = click.option(
     "--mask-lowercase", is_flag=True, help="Treat soft-masked (lower-case) bases as N."
 )
+regions = click.option(
+    "--regions", type=INPUT, metavar="BED", help="Use only these regions of the sequences: BED or narrowPeak."
+)

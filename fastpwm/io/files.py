@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import stat
 import sys
@@ -87,7 +86,7 @@ def read_text(path: PathLike, *, limit: int = 2**31) -> str:
     ).best()
     if text is None:
         raise FormatError(source.name, None, "found binary data; expected text")
-    return io.StringIO(str(text), newline=None).getvalue()
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def refuse_overwriting(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
@@ -132,14 +131,22 @@ def staged_path(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def open_output(path: PathLike | None) -> Iterator[IO[bytes]]:
-    """Open a file for bytes, compressed as its extension says; None and "-" are standard output."""
+    """Open a file for bytes, compressed as its extension says; None and "-" are standard output.
+
+    A .gz file is BGZF, which any gzip reader takes and tabix can index.
+    """
     if path is None or os.fspath(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     with ExitStack() as stack:
         stream: IO[bytes] = stack.enter_context(open(stack.enter_context(staged_path(path)), "wb"))
-        if compression := _COMPRESSIONS.get(Path(path).suffix.lower()):
+        compression = _COMPRESSIONS.get(Path(path).suffix.lower())
+        if compression == "gz":
+            from fastpwm.io import bgzf
+
+            stream = stack.enter_context(bgzf.writing(stream))
+        elif compression:
             from xopen import xopen
 
             stream = stack.enter_context(xopen(stream, "wb", format=compression, threads=0))

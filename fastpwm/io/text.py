@@ -57,6 +57,13 @@ def lines(parts: Sequence[Column | str]) -> NDArray[np.uint8]:
     return format_rows(columns, len(columns[0][1]))
 
 
+def labels(parts: Sequence[Column | str]) -> Labels:
+    """The same text as one label per row. The last part is a column."""
+    text = lines([*parts, "\n"])
+    ends = np.flatnonzero(text == ord("\n"))
+    return Labels(text.tobytes().replace(b"\n", b""), np.append(0, ends - np.arange(len(ends))))
+
+
 def tab_separated(*columns: Column) -> NDArray[np.uint8]:
     return lines([*(part for column in columns[:-1] for part in (column, "\t")), columns[-1], "\n"])
 

@@ -42,7 +42,7 @@ def resolve_background(
     if isinstance(background, str) and background.lower() == "auto":
         if source is None:
             raise InputError("'auto' needs the sequences; pass background=estimate_background(sequences)")
-        return estimate_background(source.repeatable(), order=order)
+        return estimate_background(source.for_background(), order=order)
     if order:
         raise InputError("a Markov order goes with the background 'auto'; a file sets its own")
     if isinstance(background, os.PathLike) or (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,12 +62,19 @@ class Chunk:
 class Source(ABC):
     """Anything that sequences come from."""
 
+    #: The `Regions` that the records are, if they come from a genome.
+    regions: Any = None
+
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
 
     def repeatable(self) -> Source:
         """A source with the same records that can be read more than once."""
         return self
+
+    def for_background(self) -> Source:
+        """What an automatic background is estimated from. Reading it leaves this source readable."""
+        return self.repeatable()
 
     def chunks(self, size: int, overlap: int, max_records: int = 1 << 16) -> Iterator[Chunk]:
         """Chunks of at most `size` window starts, for windows of up to `overlap` + 1 bases.

@@ -1,0 +1,220 @@
+"""Regions of a genome, from BED, bedGraph, narrowPeak and broadPeak files or from Python objects."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastpwm.errors import FormatError, InputError
+from fastpwm.io import text
+from fastpwm.io.files import PathLike, display_name, read_text
+from fastpwm.models.terms import Floats
+from fastpwm.sequences.intervals import Integers
+from fastpwm.sequences.labels import Labels
+
+#: A path, `Regions`, a data frame or mapping of columns, or (chrom, start, end[, name[, score]]) tuples.
+RegionsLike = Any
+
+MAX_POSITION = 1 << 40
+_NOT_DATA = re.compile(r'^(?:"?#|(?:track|browser) |[ \t]*$).*', re.MULTILINE)
+_FRAME_COLUMNS = {"chromosome": "chrom", "chr": "chrom", "seqnames": "chrom", "value": "score"}
+_Columns = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Regions:
+    """Intervals in the order given, 0-based and half-open.
+
+    Attributes
+    ----------
+    chroms, chrom_index
+        The distinct chromosome names, and each region's place among them.
+    start, end : arrays
+    names : Labels
+        The name column, or "chrom:start-end" for a region without a name.
+    score : array
+        The signal value of a peak file, the value of a bedGraph, or else BED's score; NaN if there is none.
+    summit : array
+        The genome position of a narrowPeak's summit, or else of the region's middle.
+    """
+
+    chroms: list[str]
+    chrom_index: Integers
+    start: Integers
+    end: Integers
+    names: Labels
+    score: Floats
+    summit: Integers
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __repr__(self) -> str:
+        return f"<Regions: {len(self):,}>"
+
+    @cached_property
+    def chrom_labels(self) -> Labels:
+        return Labels.of(self.chroms)
+
+    def take(self, which: ArrayLike | slice) -> Regions:
+        """The regions chosen by indices, a Boolean mask or a slice."""
+        rows = np.arange(len(self))[which]  # type: ignore[index]
+        columns = {
+            key: getattr(self, key)[rows] for key in ("chrom_index", "start", "end", "score", "summit")
+        }
+        return replace(self, names=self.names.take(rows), **columns)
+
+    def around_summits(self, width: int) -> Regions:
+        """`width` bases centred on each summit, cut off at position 0."""
+        start = self.summit - width // 2
+        return replace(self, start=np.maximum(start, 0), end=start + width)
+
+
+def read_regions(regions: RegionsLike) -> Regions:
+    """Read regions.
+
+    Parameters
+    ----------
+    regions
+        The path of a BED, bedGraph, narrowPeak or broadPeak file, plain or compressed; a data frame or mapping
+        with the columns chrom, start and end, and optionally name and score; or tuples of those values.
+    """
+    if isinstance(regions, Regions):
+        return regions
+    chroms: dict[str, int] = {}
+    if not isinstance(regions, str | os.PathLike):
+        return _regions(_object_columns(regions), chroms, lambda row, why: InputError(f"region {row}: {why}"))
+    parts = list(_file_parts(regions, chroms))
+    if not parts:
+        raise FormatError(display_name(regions), None, "found no regions; expected BED")
+    keys = ("chrom_index", "start", "end", "score", "summit")
+    columns = {key: np.concatenate([getattr(part, key) for part in parts]) for key in keys}
+    return Regions(list(chroms), names=Labels.concatenate(part.names for part in parts), **columns)
+
+
+def _file_parts(path: PathLike, chroms: dict[str, int]) -> Iterator[Regions]:
+    """The file a megabyte at a time, so that few of its fields are Python objects at once."""
+    source, content = display_name(path), read_text(path)
+    layout, at, before = None, 0, 1
+    while at < len(content):
+        end = content.find("\n", at + (1 << 20)) + 1 or len(content)
+        lines = _NOT_DATA.sub("", content[at:end]).split("\n")
+        if layout is None and (first := next(filter(None, lines), None)):
+            if _is_header(first, source):
+                lines[lines.index(first)] = ""
+            layout = next(map(_Layout, filter(None, lines)), None)
+
+        def error(row: int, problem: str, lines: list[str] = lines, before: int = before) -> InputError:
+            return FormatError(source, [n for n, line in enumerate(lines, before) if line][row], problem)
+
+        if layout and (rows := list(filter(None, lines))):
+            yield _regions(layout.parse(rows, error), chroms, error)
+        at, before = end, before + len(lines) - 1
+
+
+def _is_header(line: str, source: str) -> bool:
+    fields = line.lower().split()
+    if "abs_summit" in fields:
+        raise FormatError(source, None, "found MACS's table, which counts from 1; use its narrowPeak file")
+    return len(fields) >= 3 and "start" in fields[1] and ("end" in fields[2] or "stop" in fields[2])
+
+
+class _Layout:
+    """Which columns a file has, judged by its first row."""
+
+    def __init__(self, row: str) -> None:
+        self.separator = "\t" if row.count("\t") >= 2 else None
+        fields = row.rstrip().split(self.separator)
+        numeric = [not math.isnan(_number(field)) for field in fields]
+        self.places = {"chrom": 0, "start": 1, "end": 2} | ({"name": 3} if len(fields) > 3 else {})
+        # Nine columns may also be BED9, whose seventh and eighth are positions within the region.
+        thick = len(fields) > 7 and _number(fields[1]) <= _number(fields[6]) <= _number(fields[7])
+        if len(fields) in (9, 10) and all(numeric[6:]) and (len(fields) == 10 or not thick):
+            self.places |= {"score": 6, "peak": 9} if len(fields) == 10 else {"score": 6}
+        elif len(fields) > 4 or numeric[3:] == [True]:
+            self.places["score"] = min(len(fields) - 1, 4)
+
+    def parse(self, rows: list[str], error: Callable[[int, str], InputError]) -> _Columns:
+        for numbers in (float, object):  # text where a number should be is left for `_regions` to judge
+            kinds = [(key, object if key in ("chrom", "name") else numbers) for key in self.places]
+            try:
+                table = np.loadtxt(
+                    rows, kinds, None, self.separator, usecols=list(self.places.values()), ndmin=1
+                )
+                return {key: table[key] for key in self.places}
+            except ValueError:
+                continue
+        needed, counts = max(self.places.values()) + 1, [len(row.split(self.separator)) for row in rows]
+        row = next((row for row, count in enumerate(counts) if count < needed), 0)
+        raise error(row, f"found {rows[row][:60]!r}; expected BED, with {needed} tab-separated columns")
+
+
+def _object_columns(regions: Any) -> _Columns:
+    try:
+        if isinstance(regions, Mapping) or hasattr(regions, "columns"):
+            keys = {_FRAME_COLUMNS.get(str(key).lower(), str(key).lower()): key for key in regions}
+            if {"chrom", "start", "end"} <= set(keys):
+                table = {name: regions[key] for name, key in keys.items()}
+                return {name: np.asarray(values, object) for name, values in table.items()}
+            regions = regions.itertuples(index=False) if 0 in regions else None  # type: ignore[union-attr]
+        columns = list(zip(*regions, strict=True)) or [()] * 3
+        if len(columns) >= 3:
+            names = ("chrom", "start", "end", "name", "score")
+            return {name: np.array(values, object) for name, values in zip(names, columns, strict=False)}
+    except (TypeError, ValueError, AttributeError):
+        pass
+    raise InputError("expected regions: a path, a table with chrom, start and end, or tuples of those")
+
+
+def _regions(columns: _Columns, chroms: dict[str, int], error: Callable[[int, str], InputError]) -> Regions:
+    """Check the columns, and add their new chromosomes to `chroms`."""
+    start, end = _numbers(columns["start"]), _numbers(columns["end"])
+    for key, values in ("start", start), ("end", end):
+        if len(
+            wrong := np.flatnonzero(~((values >= 0) & (values < MAX_POSITION) & (values == values.round())))
+        ):
+            raise error(wrong[0], f"found the {key} {columns[key][wrong[0]]}; expected a whole number from 0")
+    if len(wrong := np.flatnonzero(end < start)):
+        raise error(
+            wrong[0], f"the region ends at {end[wrong[0]]:.0f}, before its start {start[wrong[0]]:.0f}"
+        )
+    found = columns["chrom"].tolist()
+    numbers = {name: chroms.setdefault(str(name).strip(' "'), len(chroms)) for name in dict.fromkeys(found)}
+    index = np.fromiter(map(numbers.__getitem__, found), np.int64, len(found))
+    score, peak = (_numbers(columns.get(key, np.full(len(found), np.nan))) for key in ("score", "peak"))
+    summit = np.where((peak >= 0) & (peak <= end - start), start + peak, (start + end) // 2).astype(np.int64)
+    first, last = start.astype(np.int64), end.astype(np.int64)
+    names = _names(columns.get("name"), text.labelled(Labels.of(chroms), index), first, last)
+    return Regions(list(chroms), index, first, last, names, score, summit)
+
+
+def _names(given: NDArray[np.object_] | None, chrom: text.Column, start: Integers, end: Integers) -> Labels:
+    missing = np.ones(len(start), bool) if given is None else (given == ".") | (given == "")
+    if given is not None and not missing.any():
+        return Labels.of(given)
+    places = text.labels([chrom, ":", text.integers(start), "-", text.integers(end)])
+    if given is None or missing.all():
+        return places
+    return Labels.concatenate([Labels.of(given), places]).take(np.arange(len(start)) + missing * len(start))
+
+
+def _numbers(values: NDArray[Any]) -> Floats:
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError):
+        return np.fromiter(map(_number, values), np.float64, len(values))
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan
