@@ -8,6 +8,8 @@ from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
 from .io.backgrounds import read_background as read_background
 from .io.backgrounds import write_background as write_background
+from .io.bed import Regions as Regions
+from .io.bed import read_regions as read_regions
 from .io.genome import Genome as Genome
 from .io.inputs import read_sequences as read_sequences
 from .io.model_file import load_model as load_model
