@@ -41,6 +41,8 @@ from .scanning.partition import Windows as Windows
 from .scanning.partition import value_and_gradient as value_and_gradient
 from .scanning.scanner import Scanner as Scanner
 from .scanning.scanner import scan as scan
+from .scanning.track import stream_track as stream_track
+from .scanning.track import track as track
 from .sequences.encoded import Sequences as Sequences
 
 __version__: str
