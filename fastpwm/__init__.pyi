@@ -39,6 +39,7 @@ from .scanning.occupancy import occupancy as occupancy
 from .scanning.occupancy import stream_occupancy as stream_occupancy
 from .scanning.partition import Windows as Windows
 from .scanning.partition import value_and_gradient as value_and_gradient
+from .scanning.peaks import peak_sites as peak_sites
 from .scanning.scanner import Scanner as Scanner
 from .scanning.scanner import scan as scan
 from .scanning.track import stream_track as stream_track
