@@ -34,6 +34,7 @@ from .plot.logo import logo as logo
 from .plot.report import report as report
 from .scanning.composition import estimate_background as estimate_background
 from .scanning.dense import dense_scores as dense_scores
+from .scanning.enrichment import enrich as enrich
 from .scanning.hits import Hits as Hits
 from .scanning.occupancy import occupancy as occupancy
 from .scanning.occupancy import stream_occupancy as stream_occupancy
