@@ -36,6 +36,8 @@ from .scanning.composition import estimate_background as estimate_background
 from .scanning.dense import dense_scores as dense_scores
 from .scanning.enrichment import enrich as enrich
 from .scanning.hits import Hits as Hits
+from .scanning.matrix import HitMatrix as HitMatrix
+from .scanning.matrix import hit_matrix as hit_matrix
 from .scanning.occupancy import occupancy as occupancy
 from .scanning.occupancy import stream_occupancy as stream_occupancy
 from .scanning.partition import Windows as Windows
