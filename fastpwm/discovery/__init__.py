@@ -1,0 +1,1 @@
+"""Finding motifs in unaligned sequences."""
