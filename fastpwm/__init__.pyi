@@ -2,6 +2,7 @@ from ._kernels.vector import available_backends as available_backends
 from ._kernels.vector import backend as backend
 from ._kernels.vector import use_backend as use_backend
 from .discovery.pipeline import discover as discover
+from .discovery.pipeline import enriched_words as enriched_words
 from .errors import FastpwmWarning as FastpwmWarning
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
