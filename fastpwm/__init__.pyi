@@ -1,6 +1,7 @@
 from ._kernels.vector import available_backends as available_backends
 from ._kernels.vector import backend as backend
 from ._kernels.vector import use_backend as use_backend
+from .discovery.assessment import assess_sites as assess_sites
 from .discovery.pipeline import discover as discover
 from .discovery.pipeline import enriched_words as enriched_words
 from .errors import FastpwmWarning as FastpwmWarning
