@@ -3,10 +3,14 @@
 import gzip
 import re
 import struct
+from pathlib import Path
 
 import numpy as np
 
+from fastpwm import read_motifs
 from fastpwm.io.files import open_output
+
+MOTIFS = read_motifs(Path(__file__).parent.parent / "examples/motifs.jaspar")
 
 
 def random_genome(seed=0, lengths=(("chr1", 3001), ("chr2", 777), ("empty", 0), ("chrM", 120))):
@@ -71,3 +75,12 @@ def save(genome, folder, form="fasta"):
     with open_output(path) as stream:
         stream.write(FORMS[form](genome))
     return path
+
+
+def random_regions(genome, count=60, seed=0):
+    """Named regions in no order, among them nested, repeated and empty ones."""
+    rng, regions = np.random.default_rng(seed), [("chr1", 0, len(genome["chr1"]))]
+    for chrom in rng.choice([name for name in genome if genome[name]], count).tolist():
+        start = int(rng.integers(len(genome[chrom])))
+        regions.append((chrom, start, min(start + int(rng.choice([0, 5, 40, 400])), len(genome[chrom]))))
+    return [(*region, f"r{number}") for number, region in enumerate(regions + regions[3:9])]

@@ -20,3 +20,6 @@ def fill_hits(
 def gather_ranges(
     values: NDArray[np.uint8], starts: NDArray[np.int64], bounds: NDArray[np.int64]
 ) -> NDArray[np.uint8]: ...
+def site_letters(
+    codes: NDArray[np.uint8], starts: NDArray[np.int64], reverse: NDArray[np.uint8], bounds: NDArray[np.int64]
+) -> NDArray[np.uint8]: ...

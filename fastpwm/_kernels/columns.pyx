@@ -64,3 +64,25 @@ def gather_ranges(const uint8_t[::1] values, const int64_t[::1] starts, const in
             if bounds[i + 1] > bounds[i]:
                 memcpy(&out[bounds[i]], &values[starts[i]], bounds[i + 1] - bounds[i])
     return result
+
+
+def site_letters(
+    const uint8_t[::1] codes, const int64_t[::1] starts, const uint8_t[::1] reverse, const int64_t[::1] bounds
+):
+    """Like `gather_ranges`, as letters, and as the reverse complement where `reverse` is set."""
+    result = gather_ranges(codes, starts, bounds)
+    cdef uint8_t[::1] out = result
+    cdef const char *letters = b"ACGTNNNNTGCANNNN"
+    cdef Py_ssize_t i, k, first, size
+    if reverse.shape[0] != starts.shape[0]:
+        raise ValueError("reverse must have a value for each start")
+    with nogil:
+        for i in range(starts.shape[0]):
+            first, size = bounds[i], bounds[i + 1] - bounds[i]
+            if reverse[i]:
+                for k in range(size):
+                    out[first + k] = letters[8 + (codes[starts[i] + size - 1 - k] & 7)]
+            else:
+                for k in range(first, first + size):
+                    out[k] = letters[out[k] & 7]
+    return result

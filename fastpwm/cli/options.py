@@ -43,3 +43,9 @@ mask_lowercase = click.option(
 regions = click.option(
     "--regions", type=INPUT, metavar="BED", help="Use only these regions of the sequences: BED or narrowPeak."
 )
+prior = click.option(
+    "--prior",
+    type=INPUT,
+    metavar="BIGWIG|BED",
+    help="Weigh each site by its mean accessibility: a bigWig file, or scored regions.",
+)

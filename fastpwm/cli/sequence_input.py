@@ -15,8 +15,8 @@ from fastpwm.sequences.chunks import Source
 def load_sequences(argument: str, options: dict[str, Any]) -> Source:
     """The sequences of a SEQS argument, or with --regions those regions of it.
 
-    Removes "regions" and "mask_lowercase" from `options`. If `options` has an "output", that may not be one of
-    the inputs. Clipped, renamed and missing regions are reported as warnings, which --quiet does not silence.
+    Removes "regions" and "mask_lowercase" from `options`. An "output" there may not be one of the inputs.
+    Clipped, renamed and missing regions are reported as warnings, which --quiet does not silence.
     """
     regions, mask_lowercase = options.pop("regions", None), options.pop("mask_lowercase", False)
     files = [argument, regions, options.get("prior")]

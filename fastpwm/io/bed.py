@@ -6,8 +6,10 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -84,8 +86,8 @@ def read_regions(regions: RegionsLike) -> Regions:
     Parameters
     ----------
     regions
-        The path of a BED, bedGraph, narrowPeak or broadPeak file, plain or compressed; a data frame or mapping
-        with the columns chrom, start and end, and optionally name and score; or tuples of those values.
+        The path of a BED, bedGraph, narrowPeak or broadPeak file, plain or compressed; a data frame or
+        mapping with the columns chrom, start and end, and optionally name and score; or tuples of those values.
     """
     if isinstance(regions, Regions):
         return regions
@@ -132,6 +134,7 @@ class _Layout:
 
     def __init__(self, row: str) -> None:
         self.separator = "\t" if row.count("\t") >= 2 else None
+        self.quoted = row.startswith('"')  # as R writes tables by default
         fields = row.rstrip().split(self.separator)
         numeric = [not math.isnan(_number(field)) for field in fields]
         self.places = {"chrom": 0, "start": 1, "end": 2} | ({"name": 3} if len(fields) > 3 else {})
@@ -143,6 +146,7 @@ class _Layout:
             self.places["score"] = min(len(fields) - 1, 4)
 
     def parse(self, rows: list[str], error: Callable[[int, str], InputError]) -> _Columns:
+        rows = [row.replace('"', "") for row in rows] if self.quoted else rows
         for numbers in (float, object):  # text where a number should be is left for `_regions` to judge
             kinds = [(key, object if key in ("chrom", "name") else numbers) for key in self.places]
             try:
@@ -158,20 +162,19 @@ class _Layout:
 
 
 def _object_columns(regions: Any) -> _Columns:
-    try:
+    keys = "chrom", "start", "end", "name", "score"
+    columns: _Columns = {}
+    with suppress(TypeError):
         if isinstance(regions, Mapping) or hasattr(regions, "columns"):
-            keys = {_FRAME_COLUMNS.get(str(key).lower(), str(key).lower()): key for key in regions}
-            if {"chrom", "start", "end"} <= set(keys):
-                table = {name: regions[key] for name, key in keys.items()}
-                return {name: np.asarray(values, object) for name, values in table.items()}
-            regions = regions.itertuples(index=False) if 0 in regions else None  # type: ignore[union-attr]
-        columns = list(zip(*regions, strict=True)) or [()] * 3
-        if len(columns) >= 3:
-            names = ("chrom", "start", "end", "name", "score")
-            return {name: np.array(values, object) for name, values in zip(names, columns, strict=False)}
-    except (TypeError, ValueError, AttributeError):
-        pass
-    raise InputError("expected regions: a path, a table with chrom, start and end, or tuples of those")
+            known = _FRAME_COLUMNS | {str(number): key for number, key in enumerate(keys)}
+            columns = {known.get(str(key).lower(), str(key).lower()): list(regions[key]) for key in regions}
+        elif str not in map(type, rows := list(regions)):
+            columns = dict(zip(keys, zip_longest(*rows) if rows else [[]] * 3, strict=False))
+    if not columns.keys() >= set(keys[:3]) or len(set(map(len, columns.values()))) > 1:
+        raise InputError("expected regions: a path, a table with chrom, start and end, or tuples of those")
+    if "name" in columns:
+        columns["name"] = ["" if str(name) in ("None", "nan", "<NA>") else name for name in columns["name"]]
+    return {key: np.fromiter(values, object) for key, values in columns.items()}
 
 
 def _regions(columns: _Columns, chroms: dict[str, int], error: Callable[[int, str], InputError]) -> Regions:
@@ -187,7 +190,7 @@ def _regions(columns: _Columns, chroms: dict[str, int], error: Callable[[int, st
             wrong[0], f"the region ends at {end[wrong[0]]:.0f}, before its start {start[wrong[0]]:.0f}"
         )
     found = columns["chrom"].tolist()
-    numbers = {name: chroms.setdefault(str(name).strip(' "'), len(chroms)) for name in dict.fromkeys(found)}
+    numbers = {name: chroms.setdefault(str(name).strip(), len(chroms)) for name in dict.fromkeys(found)}
     index = np.fromiter(map(numbers.__getitem__, found), np.int64, len(found))
     score, peak = (_numbers(columns.get(key, np.full(len(found), np.nan))) for key in ("score", "peak"))
     summit = np.where((peak >= 0) & (peak <= end - start), start + peak, (start + end) // 2).astype(np.int64)

@@ -23,6 +23,14 @@ def is_block(start: bytes) -> bool:
     return len(start) >= HEADER.size and start[:4] == _MAGIC and start[10:16] == _EXTRA
 
 
+def unpack(block: bytes) -> bytes | None:
+    """A block's content, or None if it is damaged."""
+    try:
+        return zlib.decompress(block, 31, 1 << 16)
+    except zlib.error:  # type: ignore[misc]
+        return None
+
+
 def _block(content: Any) -> bytes:
     # Readers know the end of the file by the exact bytes of its empty block.
     packed = zlib.compress(content, 1, 31)[10:] if len(content) else b"\x03" + bytes(9)

@@ -56,7 +56,7 @@ class IndexedFasta:
         )
 
     def _fits(self) -> bool:
-        """Whether exactly the records' headers lie between them. Dates prove nothing once files are copied."""
+        """Whether exactly the records' headers lie between them. Dates prove nothing about copied files."""
         ends = np.append(0, self._ends(np.arange(len(self.names)), self.lengths))
         sizes = np.append(self._offsets, self._file.size) - ends
         if sizes.max() > _LONGEST_HEADER:

@@ -77,8 +77,6 @@ class BlockAccess(RandomAccess):
         places, start = places[which] + start - starts[which], start - self._bounds[blocks]
         for block, parts in groups(blocks):
             first, last = self._packed[block : block + 2]
-            try:
-                content = bgzf.zlib.decompress(os.pread(self._file, last - first, first), 31, 1 << 16)
-            except bgzf.zlib.error:
-                raise self._damaged() from None
+            if (content := bgzf.unpack(os.pread(self._file, last - first, first))) is None:
+                raise self._damaged()
             ranges.copy(np.frombuffer(content, np.uint8), start[parts], size[parts], out, places[parts])

@@ -18,14 +18,15 @@ from fastpwm.sequences.chunks import Piece, Source
 class RegionSource(Source):
     """Record i is the forward strand of region i, under the region's name.
 
-    A region is clipped to its chromosome, and one that is not on the genome becomes an empty record. Each kind
-    of change gives one `FastpwmWarning`.
+    A region is clipped to its chromosome, and one that is not on the genome becomes an empty record. Each
+    kind of change gives one `FastpwmWarning`.
 
     Attributes
     ----------
     genome : Genome
     regions : Regions
-        As clipped, and with the genome's spelling of the chromosomes.
+        As clipped, and with the genome's spelling of the chromosomes. Its `chroms` are in the order for
+        sorted output: the regions' own if they are grouped by chromosome, or else the genome's.
     chroms : array
         Each region's chromosome number in the genome, or -1.
     """
@@ -47,7 +48,9 @@ class RegionSource(Source):
         pairs = zip(numbers.tolist(), given.chroms, strict=True)
         spelled = [name if number < 0 else self.genome.names[number] for number, name in pairs]
         end = np.minimum(given.end, np.append(self.genome.lengths, 0)[self.chroms])
-        distinct = list(dict.fromkeys(spelled))
+        grouped = (np.diff(given.chrom_index) >= 0).all()
+        order = range(len(spelled)) if grouped else np.argsort(numbers, kind="stable")
+        distinct = list(dict.fromkeys(spelled[index] for index in order))
         index = match_names(spelled, distinct)[given.chrom_index]
         self.regions = replace(given, chroms=distinct, chrom_index=index, end=np.maximum(end, given.start))
         for note in self._notes(given, spelled) if warn else ():
@@ -68,6 +71,10 @@ class RegionSource(Source):
             if chosen.any():
                 examples = some(list(given.names.take(np.flatnonzero(chosen)[:4])))
                 yield f"{action} {chosen.sum():,} of {len(given):,} regions ({examples}) that {reason}"
+
+    def part(self, regions: Regions) -> RegionSource:
+        """A source of regions that come from `self.regions`, and so need no further report."""
+        return RegionSource(self.genome, regions, warn=False)
 
     def pieces(self) -> Iterator[Piece]:
         return self.genome.stream(self.chroms, self.regions.start, self.regions.end, self.regions.names)

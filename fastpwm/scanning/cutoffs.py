@@ -20,7 +20,7 @@ DEFAULT_PVALUE = 1e-4
 
 @dataclass(frozen=True)
 class Rule:
-    """How thresholds are set. With nothing given, a consensus uses its own and other motifs DEFAULT_PVALUE."""
+    """How thresholds are set. By default a consensus uses its own and other motifs DEFAULT_PVALUE."""
 
     pvalue: float | None = None
     score: float | Mapping[str, float] | None = None
@@ -93,7 +93,10 @@ class Cutoffs:
             if threshold <= grid.best
         )
 
+    def entries(self, matrices: NDArray[np.integer], scores: NDArray[np.integer]) -> NDArray[np.int64]:
+        """The places in `tails` of integer scores that reach their matrices' thresholds."""
+        best, shift, start = (column[matrices] for column in self.lookup.T)
+        return start + (best - scores >> shift)
+
     def pvalues(self, matrices: NDArray[np.integer], scores: NDArray[np.integer]) -> Floats:
-        """The p-values of integer scores that reach their matrices' thresholds."""
-        best, shift, start = self.lookup[matrices].T
-        return self.tails[start + (best - scores >> shift)]
+        return self.tails[self.entries(matrices, scores)]

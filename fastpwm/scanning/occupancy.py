@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class Binder:
         return total
 
     def bound(self, chunk: Chunk, layout: vector.tiles.Layout, priors: Priors) -> Floats:
-        """The sites bound at each start and strand. Modes of one width compete for a site, so their odds add."""
+        """The sites bound at each start and strand. Modes of one width compete, so their odds add."""
         odds: dict[int, Floats] = {}
         for matrix in self.matrices:
             sums, shifts = np.empty((2, chunk.segments))
@@ -101,6 +101,8 @@ def stream_occupancy(
     motifs: Models,
     sequences: SequencesLike,
     *,
+    regions: Any = None,
+    prior: Any = None,
     mu: float | None = None,
     background: BackgroundLike | PathLike = None,
     order: int = 0,
@@ -110,7 +112,11 @@ def stream_occupancy(
     threads: int | None = None,
 ) -> Iterator[RecordTable]:
     """The rows of `occupancy` in consecutive tables with `values` and `names`, in bounded memory."""
-    source = as_source(sequences, mask_lowercase=mask_lowercase)
+    source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
+    if prior is not None:
+        from fastpwm.scanning.prior import Prior
+
+        prior = Prior(prior, source.regions)
     resolved = resolve_background(background, source, order=order)
     binders = [Binder(model, resolved, pseudocount, strand, mu) for model in as_library(motifs)]
     widths = [matrix.width for binder in binders for matrix in binder.matrices]
@@ -121,10 +127,14 @@ def stream_occupancy(
     def task(chunk: Chunk) -> tuple[Chunk, Floats]:
         layout = vector.tiles.Layout(chunk.codes, chunk.bounds)
         ratios = cache(lambda chain: markov_ratios(chains[chain], chunk.codes))
+        accessibility = [] if prior is None else [prior.of_windows(chunk)]
 
         @lru_cache(maxsize=1)
         def priors(chain: str | None, width: int) -> NDArray[np.float32] | None:
-            return None if chain is None else padded_priors(ratios(chain)(width), chunk.stop)
+            factors = accessibility if chain is None else [*accessibility, ratios(chain)]
+            if not factors:
+                return None
+            return padded_priors(reduce(np.multiply, (factor(width) for factor in factors)), chunk.stop)
 
         table = np.empty((len(binders), chunk.segments))
         with np.errstate(divide="ignore"):
@@ -133,7 +143,8 @@ def stream_occupancy(
         return chunk, table.T
 
     size, max_records = chunk_limits(len(widths))
-    results = ordered_map(task, source.chunks(size, max(widths) - 1, max_records), thread_count(threads))
+    chunks = source.chunks(size, max(widths) - 1, max_records)
+    results = ordered_map(task, chunks if prior is None else prior.checked(chunks), thread_count(threads))
     tables = whole_records(results, np.logaddexp)
     return tables if mu is None else (table._replace(values=np.exp(table.values)) for table in tables)
 
@@ -148,6 +159,10 @@ def occupancy(motifs: Models, sequences: SequencesLike, **options: Any) -> Float
     ----------
     motifs, sequences
         As for `scan`. A model with several modes or spacings has one column.
+    regions : optional
+        Give a row for each of these regions of the sequences, in any form that `read_regions` takes.
+    prior : optional
+        The path of a bigWig file, or scored regions. Each window's term is multiplied by its mean value.
     mu : float, optional
         Return the expected number of bound sites instead, at this chemical potential in kT. It is measured
         from the best site, which is half occupied at 0.

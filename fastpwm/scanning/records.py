@@ -27,7 +27,7 @@ class RecordTable(NamedTuple):
 def whole_records(
     results: Iterable[tuple[Chunk, np.ndarray]], merge: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> Iterator[RecordTable]:
-    """One table per chunk, of the records that end there. `merge(earlier, later)` joins a split record's rows."""
+    """A table per chunk, of the records that end there. `merge(earlier, later)` joins a record's parts."""
     carried = None
     for chunk, values in results:
         if carried is not None:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastpwm._kernels import columns, vector
 from fastpwm.errors import FastpwmWarning
@@ -19,20 +17,17 @@ from fastpwm.io.inputs import SequencesLike, as_source
 from fastpwm.models.background import BackgroundLike
 from fastpwm.models.grid import GridMatrix, as_integers, grid_matrices
 from fastpwm.models.library import Models, as_library
+from fastpwm.models.motif import Motif
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
-from fastpwm.parallel import ordered_map, thread_count
-from fastpwm.scanning.best import best_of_rows, best_sites, better_sites, hits_of_sites
+from fastpwm.parallel import thread_count
 from fastpwm.scanning.composition import resolve_background
 from fastpwm.scanning.cutoffs import DEFAULT_PVALUE, Cutoffs, Rule
 from fastpwm.scanning.hits import Hits, MotifTable
-from fastpwm.scanning.records import chunk_limits, whole_records
+from fastpwm.scanning.search import Rows, Search
 from fastpwm.sequences.chunks import Chunk
-from fastpwm.sequences.labels import Labels
 
-R = TypeVar("R")
-#: The scan kernel's hits: position in the chunk, 2 * matrix + strand, and integer score.
-Rows = NDArray[np.int32]
-
+#: The options that belong to one scan rather than to a scanner.
+SEARCH_OPTIONS = ("best", "matched_sequence", "qvalues", "prior", "watch")
 #: Bases after which indexing a library has paid for itself.
 INDEX_AFTER = 50_000
 
@@ -52,7 +47,8 @@ class Scanner:
     relative : float, optional
         Keep windows at least this far (0 to 1) from the motif's worst score to its best.
     own_thresholds : bool
-        Use the thresholds that the motifs came with, as in HOMER files.
+        Use the thresholds that the motifs came with. Those of a HOMER file hold only for HOMER's scores,
+        which are then used, in bits; `background` sets only the p-values.
     background : optional
         Frequencies of A, C, G and T, a `Background`, or a MEME background file; uniform by default. It is
         averaged over the strands when both are scanned.
@@ -93,8 +89,12 @@ class Scanner:
             "pseudocount": pseudocount,
             "strand": strand,
         }
-        self._options = vars(self.rule) | scoring | {"mask_lowercase": mask_lowercase, "threads": threads}
-        self.grids = grid_matrices(self.library, **scoring)
+        self._options: dict[str, Any] = vars(self.rule) | scoring
+        self._options |= {"mask_lowercase": mask_lowercase, "threads": threads}
+        models: Any = self.library
+        if own_thresholds:
+            models = [model.own_scoring() if isinstance(model, Motif) else model for model in models]
+        self.grids = grid_matrices(models, **scoring)
         self.cutoffs = Cutoffs(self.grids, self.rule, self.threads)
         self.motifs = MotifTable([grid.matrix for grid in self.grids])
         self.overlap = int(self.motifs.widths.max()) - 1
@@ -128,72 +128,36 @@ class Scanner:
             for grid, threshold in zip(self.grids, self.cutoffs.thresholds.tolist(), strict=True)
         }
 
-    def scan(self, sequences: SequencesLike, *, best: bool = False) -> Hits:
+    def scan(self, sequences: SequencesLike, **options: Any) -> Hits:
         """All the hits in the sequences, which may have any of the forms that `fastpwm.scan` takes.
 
-        With `best`, only each motif's best hit in each sequence: among equals the first, and then the one on
-        the plus strand. At `pvalue=1` every sequence with a valid window has one.
+        Parameters
+        ----------
+        regions : optional
+            Scan only these regions of the sequences, in any form that `read_regions` takes. Hits have the
+            genome's coordinates and the column `region`.
+        best : bool
+            Keep only each motif's best hit in each sequence or region: among equals the first, and then the
+            one on the plus strand. At `pvalue=1` every sequence with a valid window has one.
+        matched_sequence : bool
+            Add each site's letters, as read on its own strand.
+        qvalues : bool
+            Add Benjamini and Hochberg's q-values, for each motif over all its windows. This scans twice.
+        prior : optional
+            The path of a bigWig file, or scored regions. Adds `prior`, the mean value over the site, and
+            `weighted_score`, the score plus log2 of it. Sites where it is 0 are left out.
         """
-        if best:
-            return Hits.concatenate(self.motifs, list(self._best_hits(sequences)))
-        parts = list(self.map_rows(sequences, lambda chunk, rows: (_without_codes(chunk), rows)))
-        if len(parts) == 1:
-            return self.hits_of(*parts[0])
-        names, records, size, places = [], 0, 0, []
-        for chunk, rows in parts:
-            if chunk.names is not None:
-                names.append(chunk.names.between(records - chunk.first_record))
-            records = chunk.first_record + chunk.segments
-            places.append((chunk, rows, size))
-            size += len(rows)
-        hits = Hits.empty(size, self.motifs, Labels.concatenate(names) if names else None, 0, records)
-        threads = self.threads if size > 100_000 else 1
-        for _ in ordered_map(lambda place: self._fill(hits, *place), places, threads):
-            pass
-        return hits
+        return Search(self, sequences, **options).collect()
 
-    def stream(self, sequences: SequencesLike, *, best: bool = False) -> Iterator[Hits]:
+    def stream(self, sequences: SequencesLike, **options: Any) -> Iterator[Hits]:
         """The same hits in consecutive batches, in bounded memory. No batch is empty."""
-        return filter(None, self._best_hits(sequences) if best else self.map_rows(sequences, self.hits_of))
-
-    def _best_hits(self, sequences: SequencesLike) -> Iterator[Hits]:
-        source = as_source(sequences, mask_lowercase=self.mask_lowercase)
-        # Picking from the hits beats scoring every window until about one window in a hundred is a hit.
-        if self.cutoffs.density < 0.01 * len(self.grids):
-            chunks = source.chunks(self.chunk_size, self.overlap, chunk_limits(len(self.grids))[1])
-            tables = whole_records(ordered_map(self._best_of_chunk, chunks, self.threads), better_sites)
-        else:
-            tables = best_sites(self.grids, source, self.threads)
-        for table in tables:
-            yield hits_of_sites(table, self.cutoffs, self.motifs)
-
-    def _best_of_chunk(self, chunk: Chunk) -> tuple[Chunk, np.ndarray]:
-        return chunk, best_of_rows(chunk, self.all_rows(chunk), len(self.grids))
+        return filter(None, Search(self, sequences, **options).batches())
 
     def all_rows(self, chunk: Chunk) -> Iterator[Rows]:
         reached = 0
         while reached < chunk.stop:
             rows, reached = self.rows(chunk, reached)
             yield rows
-
-    def map_rows(self, sequences: SequencesLike, finish: Callable[[Chunk, Rows], R]) -> Iterator[R]:
-        """Scan, and pass each batch of the kernel's rows through `finish` in the thread that found them.
-
-        A chunk that is far richer in hits than expected comes in several batches.
-        """
-
-        def task(chunk: Chunk, start: int = 0) -> tuple[Chunk, R, int]:
-            rows, reached = self.rows(chunk, start)
-            return chunk, finish(chunk, rows), reached
-
-        chunks = as_source(sequences, mask_lowercase=self.mask_lowercase).chunks(
-            self.chunk_size, self.overlap
-        )
-        for chunk, result, reached in ordered_map(task, chunks, self.threads):
-            yield result
-            while reached < chunk.stop:
-                _, result, reached = task(chunk, reached)
-                yield result
 
     def rows(self, chunk: Chunk, start: int = 0) -> tuple[Rows, int]:
         """A bounded number of a chunk's hits from `start` on, and the start to go on from."""
@@ -206,12 +170,8 @@ class Scanner:
                 self._bases_seen = seen
         return self._program.scan(chunk.codes, start, stop, self._capacity)
 
-    def hits_of(self, chunk: Chunk, rows: Rows) -> Hits:
-        hits = Hits.empty(len(rows), self.motifs, chunk.names, chunk.first_record, chunk.segments)
-        self._fill(hits, chunk, rows, 0)
-        return hits
-
-    def _fill(self, hits: Hits, chunk: Chunk, rows: Rows, offset: int) -> None:
+    def fill(self, hits: Hits, chunk: Chunk, rows: Rows, offset: int) -> None:
+        """Write a chunk's rows into the columns of `hits`, from `offset` on."""
         if not len(rows):
             return
         cutoffs = self.cutoffs
@@ -233,13 +193,6 @@ class Scanner:
         )
 
 
-def _without_codes(chunk: Chunk) -> Chunk:
-    return replace(chunk, codes=_NO_CODES) if len(chunk.codes) > 4096 else chunk
-
-
-_NO_CODES = np.zeros(0, np.uint8)
-
-
 def _compile(grids: list[GridMatrix], cutoffs: Cutoffs) -> vector.scan.Program:
     program = vector.scan.Program(2 * len(grids))
     for index, (grid, threshold) in enumerate(zip(grids, cutoffs.thresholds.tolist(), strict=True)):
@@ -256,15 +209,23 @@ def _compile(grids: list[GridMatrix], cutoffs: Cutoffs) -> vector.scan.Program:
     return program
 
 
-def scan(
+def prepare_scan(
     motifs: Models,
     sequences: SequencesLike,
     *,
-    best: bool = False,
+    regions: Any = None,
     background: BackgroundLike | PathLike = None,
     mask_lowercase: bool = False,
     **options: Any,
-) -> Hits:
+) -> Search:
+    """The search that `scan` runs."""
+    source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
+    wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
+    scanner = Scanner(motifs, background=resolve_background(background, source), **options)
+    return Search(scanner, source, **wanted)
+
+
+def scan(motifs: Models, sequences: SequencesLike, **options: Any) -> Hits:
     """Find the windows, on both strands, whose score passes a threshold.
 
     Parameters
@@ -272,12 +233,12 @@ def scan(
     motifs
         A motif, a fitted model, or any number of them.
     sequences
-        A `Path` to FASTA or FASTQ; a `str` or `bytes` (always a sequence, never a file name); a list, mapping
-        or iterator of them; Biopython records; or an integer or one-hot array.
-    best : bool
-        Keep only each motif's best hit in each sequence.
+        A `Path` to FASTA, FASTQ or 2bit; a `str` or `bytes` (always a sequence, never a file name); a list,
+        mapping or iterator of them; Biopython records; or an integer or one-hot array.
+    regions, best, matched_sequence, qvalues, prior
+        As for `Scanner.scan`.
     background : optional
-        As for `Scanner`, or "auto" for the composition of the sequences.
+        As for `Scanner`, or "auto" for the composition of the sequences; with regions, of the whole genome.
     **options
         `pvalue` (default 1e-4), `score`, `relative`, `strand`, `threads` and the rest of `Scanner`'s.
 
@@ -287,7 +248,4 @@ def scan(
     >>> scan(from_consensus("GATAA"), "CCGATAACCTTATC").start.tolist()
     [2, 9]
     """
-    source = as_source(sequences, mask_lowercase=mask_lowercase)
-    return Scanner(motifs, background=resolve_background(background, source), **options).scan(
-        source, best=best
-    )
+    return prepare_scan(motifs, sequences, **options).collect()

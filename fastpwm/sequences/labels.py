@@ -44,6 +44,12 @@ class Labels:
         joined, bounds = take_ranges(np.frombuffer(self.joined, np.uint8), self.bounds, indices)
         return Labels(joined.tobytes(), bounds)
 
+    def factorized(self) -> tuple[Labels, NDArray[np.int32]]:
+        """The distinct labels, and each label's place among them."""
+        places: dict[str, int] = {}
+        codes = np.fromiter((places.setdefault(label, len(places)) for label in self), np.int32, len(self))
+        return Labels.of(places), codes
+
     def array(self) -> NDArray[np.object_]:
         return np.fromiter(self, object, len(self))
 

@@ -10,9 +10,9 @@ import numpy as np
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import counted, progress_bar, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
+from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.io import text
-from fastpwm.io.fasta import FastaSource
-from fastpwm.io.files import open_output, refuse_overwriting
+from fastpwm.io.files import open_output
 from fastpwm.scanning.occupancy import stream_occupancy
 
 
@@ -24,6 +24,8 @@ from fastpwm.scanning.occupancy import stream_occupancy
     type=float,
     help="Report the expected number of bound sites at this chemical potential, in kT from the best site.",
 )
+@shared.regions
+@shared.prior
 @shared.background
 @click.option("--order", type=click.IntRange(0, 5), default=0, help="The Markov order of --background auto.")
 @shared.pseudocount
@@ -34,15 +36,13 @@ from fastpwm.scanning.occupancy import stream_occupancy
 @shared.threads
 @shared.quiet
 def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
-    """Sum each motif's binding over all the windows of each sequence.
+    """Sum each motif's binding over all the windows of each sequence or region.
 
     Writes a row per sequence and a column per motif ID, holding ln Z: the logarithm of the summed likelihood
     ratios, or for energies of the summed e^-E. A sequence with no valid window gives -inf.
     """
-    library = load_motifs(motifs, options)
+    library, source = load_motifs(motifs, options), load_sequences(sequences, options)
     output = options.pop("output")
-    refuse_overwriting(output, [sequences, options["background"]])
-    source = FastaSource(sequences, mask_lowercase=options.pop("mask_lowercase"))
     header, rows, empty = text.header("sequence", *(model.id for model in library)), 0, 0
     with progress_bar("Summing", quiet) as progress, open_output(output) as stream:
         for table in stream_occupancy(library, source, **options):
@@ -52,5 +52,7 @@ def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
             empty += int(np.isneginf(table.values).any(axis=1).sum())
             progress(table.progress)
         stream.write(header)
-    note = f"; {empty:,} with no valid window for some motif (-inf)" if empty else ""
-    say(f"{counted(len(library), 'motif')} in {counted(rows, 'sequence')}{note}", quiet)
+    window = "valid window" if options["prior"] is None else "valid window of any weight"
+    note = f"; {empty:,} with no {window} for some motif (-inf)" if empty else ""
+    noun = "sequence" if source.regions is None else "region"
+    say(f"{counted(len(library), 'motif')} in {counted(rows, noun)}{note}", quiet)

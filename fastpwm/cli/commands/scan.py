@@ -10,12 +10,14 @@ import click
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import counted, progress_bar, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
+from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.errors import FastpwmWarning
-from fastpwm.io.fasta import FastaSource
 from fastpwm.io.files import refuse_overwriting
 from fastpwm.scanning.composition import resolve_background
-from fastpwm.scanning.output import FORMATS, Tally, write_scan
-from fastpwm.scanning.scanner import Scanner
+from fastpwm.scanning.formats import FORMATS, format_name
+from fastpwm.scanning.output import Tally, write_scan
+from fastpwm.scanning.scanner import SEARCH_OPTIONS, Scanner
+from fastpwm.scanning.search import Search
 
 #: How far the input's GC content may be from the background's before p-values mislead enough to say so.
 GC_GAP = 0.1
@@ -36,40 +38,76 @@ GC_GAP = 0.1
     help="For motifs that cannot reach the p-value: no hits, or their best sites.",
 )
 @click.option("--best", is_flag=True, help="Keep only the best hit of each motif in each sequence.")
+@shared.regions
+@shared.prior
 @shared.background
 @shared.pseudocount
 @shared.strand
 @shared.mask_lowercase
 @motif_options
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: from the extension, or tsv]")
+@click.option("--matched-sequence", is_flag=True, help="Add each site's letters, as read on its own strand.")
+@click.option("--qvalues", is_flag=True, help="Add each motif's false discovery rates. Scans twice.")
+@click.option(
+    "--matrix",
+    type=click.Choice(["counts", "scores"]),
+    help="Write a sparse matrix (.mtx) of sequences by motifs instead: numbers of hits, or best scores.",
+)
 @shared.output
 @shared.threads
 @shared.quiet
-def command(motifs: str, sequences: str, best: bool, format: str | None, quiet: bool, **options: Any) -> None:
-    """Find the sites of MOTIFS in SEQS, a FASTA or FASTQ file.
+def command(
+    motifs: str, sequences: str, format: str | None, matrix: str | None, quiet: bool, **options: Any
+) -> None:
+    """Find the sites of MOTIFS in SEQS, a FASTA, FASTQ or 2bit file.
 
-    Coordinates are 0-based and half-open, on the forward strand. Scores are log2 odds.
+    Coordinates are 0-based and half-open, on the forward strand, but 1-based in the formats gff3 and fimo.
+    Scores are log2 odds.
     """
-    library = load_motifs(motifs, options)
-    output = options.pop("output")
-    refuse_overwriting(output, [sequences, options["background"]])
-    source = FastaSource(sequences, mask_lowercase=options.pop("mask_lowercase"))
+    if matrix:
+        _check_matrix(format, options, [motifs, sequences, options["regions"], options["prior"]])
+    library, source = load_motifs(motifs, options), load_sequences(sequences, options)
+    output, automatic = options.pop("output"), options["background"].lower() == "auto"
+    wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
+    wanted["matched_sequence"] |= format_name(output, format) == "fimo"
     options["background"] = resolve_background(options["background"], source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FastpwmWarning)  # said below, with the option's name here
         scanner = Scanner(library, **options)
     with progress_bar("Scanning", quiet) as progress:
-        tally = Tally(source, progress)
-        hits = write_scan(scanner, tally, output, format=format, best=best)
+        tally = Tally(progress, passes=1 + wanted["qvalues"])
+        search = Search(scanner, source, watch=tally.watch, **wanted)
+        if matrix:
+            from fastpwm.scanning.matrix import write_matrix
+
+            found = f"{counted(write_matrix(search, output, matrix), 'cell')} with hits"
+        else:
+            found = counted(write_scan(search, output, format), "hit")
+    scanned, length = counted(tally.records, "sequence"), tally.length
+    if (regions := source.regions) is not None:
+        scanned, length = counted(len(regions), "region"), int((regions.end - regions.start).sum())
     background = scanner.grids[0].background
     say(
-        f"{counted(hits, 'hit')} of {counted(len(library), 'motif')} in {counted(tally.records, 'sequence')} "
-        f"({counted(tally.length, 'base')}, {tally.gc:.0%} GC); background: {background}",
+        f"{found} of {counted(len(library), 'motif')} in {scanned} "
+        f"({counted(length, 'base')}, {tally.gc:.0%} GC); background: {background}",
         quiet,
     )
     if tally.bases.sum() >= 1000 and abs(tally.gc - background.gc) > GC_GAP:
+        # With regions, auto means the genome, which may be just as far from them.
+        own = ",".join(f"{share / 2:.2f}" for share in (1 - tally.gc, tally.gc, tally.gc, 1 - tally.gc))
+        advice = "auto" if regions is None and not automatic else own
         say(
-            "The GC content is far from the background's, which skews p-values; try --background auto.", quiet
+            f"The GC content is far from the background's, which skews p-values; try --background {advice}.",
+            quiet,
         )
     if scanner.cutoffs.short and options["short_motifs"] == "skip":
         say(f"{scanner.short_motif_note('--short-motifs best')}.", quiet)
+
+
+def _check_matrix(format: str | None, options: dict[str, Any], inputs: list[str | None]) -> None:
+    from fastpwm.scanning.matrix import label_files
+
+    if format or options["qvalues"] or options["matched_sequence"]:
+        raise click.UsageError("--matrix has no columns for --format, --qvalues or --matched-sequence to set")
+    for path in label_files(options["output"]):
+        refuse_overwriting(path, inputs)
