@@ -11,6 +11,7 @@ from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
 from .fitting.selex.fit import fit_selex as fit_selex
 from .fitting.selex.simulation import simulate_selex as simulate_selex
+from .fitting.specseq import fit_specseq as fit_specseq
 from .io.backgrounds import read_background as read_background
 from .io.backgrounds import write_background as write_background
 from .io.bed import Regions as Regions
