@@ -7,6 +7,7 @@ from .discovery.pipeline import enriched_words as enriched_words
 from .errors import FastpwmWarning as FastpwmWarning
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
+from .fitting.affinity import fit_affinity as fit_affinity
 from .fitting.b1h import fit_b1h as fit_b1h
 from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
