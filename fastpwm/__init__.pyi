@@ -9,6 +9,7 @@ from .errors import FormatError as FormatError
 from .errors import InputError as InputError
 from .fitting.affinity import fit_affinity as fit_affinity
 from .fitting.b1h import fit_b1h as fit_b1h
+from .fitting.classifier import fit_classifier as fit_classifier
 from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
 from .fitting.selex.fit import fit_selex as fit_selex
