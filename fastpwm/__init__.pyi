@@ -10,6 +10,10 @@ from .errors import InputError as InputError
 from .fitting.affinity import fit_affinity as fit_affinity
 from .fitting.b1h import fit_b1h as fit_b1h
 from .fitting.classifier import fit_classifier as fit_classifier
+from .fitting.libraries import simulate_affinity as simulate_affinity
+from .fitting.libraries import simulate_b1h as simulate_b1h
+from .fitting.libraries import simulate_classifier as simulate_classifier
+from .fitting.libraries import simulate_specseq as simulate_specseq
 from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
 from .fitting.selex.fit import fit_selex as fit_selex
