@@ -8,6 +8,7 @@ from .errors import FastpwmWarning as FastpwmWarning
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
 from .fitting.affinity import fit_affinity as fit_affinity
+from .fitting.aligned.prediction import energy_table as energy_table
 from .fitting.b1h import fit_b1h as fit_b1h
 from .fitting.classifier import fit_classifier as fit_classifier
 from .fitting.libraries import simulate_affinity as simulate_affinity
