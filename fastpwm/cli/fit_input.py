@@ -16,6 +16,12 @@ from fastpwm.io.model_file import read_document
 sequence_column = click.option(
     "--sequence-column", metavar="COLUMN", help="The column of sequences, by name or number from 1."
 )
+where = click.option(
+    "--where",
+    multiple=True,
+    metavar="COLUMN=VALUES",
+    help="Use only the rows with one of these comma-separated values; != leaves them out. Repeatable.",
+)
 
 
 def load_model_argument(argument: str, options: dict[str, Any]) -> Fit:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
-from fastpwm.cli.fit_input import load_model_argument, sequence_column
+from fastpwm.cli.fit_input import load_model_argument, sequence_column, where
 from fastpwm.cli.motif_input import motif_options
 from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.tables import write_table
@@ -18,6 +18,8 @@ from fastpwm.io.tables import write_table
 @click.argument("data", nargs=-1, required=True, type=shared.INPUT)
 @sequence_column
 @click.option("--column", metavar="COLUMN", help="The column of measurements, by name or number from 1.")
+@where
+@click.option("--sequences", type=shared.INPUT, metavar="FASTA", help="The sequences that DATA only names.")
 @motif_options
 @shared.output
 @shared.threads
