@@ -61,6 +61,7 @@ from .scanning.scanner import Scanner as Scanner
 from .scanning.scanner import scan as scan
 from .scanning.track import stream_track as stream_track
 from .scanning.track import track as track
+from .scanning.variants.effects import VariantEffects as VariantEffects
 from .scanning.variants.functions import allele_effects as allele_effects
 from .scanning.variants.functions import mutagenesis as mutagenesis
 from .scanning.variants.functions import stream_variant_effects as stream_variant_effects
