@@ -45,6 +45,7 @@ from .models.motif import Motif as Motif
 from .models.score_matrix import ScoreMatrix as ScoreMatrix
 from .models.terms import Terms as Terms
 from .plot.logo import logo as logo
+from .plot.mutagenesis import plot_mutagenesis as plot_mutagenesis
 from .plot.report import report as report
 from .scanning.composition import estimate_background as estimate_background
 from .scanning.dense import dense_scores as dense_scores
