@@ -14,6 +14,8 @@ from .fitting.classifier import fit_classifier as fit_classifier
 from .fitting.ema.ensemble import Ensemble as Ensemble
 from .fitting.ema.ensemble import load_ensemble as load_ensemble
 from .fitting.ema.fit import fit_ema as fit_ema
+from .fitting.ema.likelihood import bin_signal as bin_signal
+from .fitting.ema.likelihood import ema_likelihood as ema_likelihood
 from .fitting.libraries import simulate_affinity as simulate_affinity
 from .fitting.libraries import simulate_b1h as simulate_b1h
 from .fitting.libraries import simulate_classifier as simulate_classifier
