@@ -16,6 +16,7 @@ from .fitting.ema.ensemble import load_ensemble as load_ensemble
 from .fitting.ema.fit import fit_ema as fit_ema
 from .fitting.ema.likelihood import bin_signal as bin_signal
 from .fitting.ema.likelihood import ema_likelihood as ema_likelihood
+from .fitting.ema.simulate import simulate_ema as simulate_ema
 from .fitting.libraries import simulate_affinity as simulate_affinity
 from .fitting.libraries import simulate_b1h as simulate_b1h
 from .fitting.libraries import simulate_classifier as simulate_classifier
