@@ -11,6 +11,7 @@ from .fitting.affinity import fit_affinity as fit_affinity
 from .fitting.aligned.prediction import energy_table as energy_table
 from .fitting.b1h import fit_b1h as fit_b1h
 from .fitting.classifier import fit_classifier as fit_classifier
+from .fitting.ema.assay import read_signal as read_signal
 from .fitting.ema.ensemble import Ensemble as Ensemble
 from .fitting.ema.ensemble import load_ensemble as load_ensemble
 from .fitting.ema.fit import fit_ema as fit_ema
