@@ -51,6 +51,9 @@ from .models.markov import MarkovBackground as MarkovBackground
 from .models.motif import Motif as Motif
 from .models.score_matrix import ScoreMatrix as ScoreMatrix
 from .models.terms import Terms as Terms
+from .plot.ensemble import plot_comparison as plot_comparison
+from .plot.ensemble import plot_ensemble as plot_ensemble
+from .plot.ensemble import plot_pairs as plot_pairs
 from .plot.logo import logo as logo
 from .plot.mutagenesis import plot_mutagenesis as plot_mutagenesis
 from .plot.report import report as report
