@@ -23,6 +23,7 @@ from .fitting.libraries import simulate_b1h as simulate_b1h
 from .fitting.libraries import simulate_classifier as simulate_classifier
 from .fitting.libraries import simulate_specseq as simulate_specseq
 from .fitting.pbm.fit import fit_pbm as fit_pbm
+from .fitting.pbm.simulation import simulate_pbm as simulate_pbm
 from .fitting.result import Fit as Fit
 from .fitting.result import load_fit as load_fit
 from .fitting.selex.fit import fit_selex as fit_selex
