@@ -29,6 +29,7 @@ from .fitting.result import load_fit as load_fit
 from .fitting.selex.fit import fit_selex as fit_selex
 from .fitting.selex.simulation import simulate_selex as simulate_selex
 from .fitting.specseq import fit_specseq as fit_specseq
+from .io.arrays import read_arrays as read_arrays
 from .io.backgrounds import read_background as read_background
 from .io.backgrounds import write_background as write_background
 from .io.bed import Regions as Regions
