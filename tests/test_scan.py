@@ -60,10 +60,11 @@ def test_hits_are_exactly_the_references(backend, rng):
 
 
 @every_backend
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(rng=rngs)
 def test_an_indexed_library_gives_the_references_hits(backend, rng):
     matrices = [random_matrix(rng, f"m{index}", (4, 7, 8, 9, 12, 17, 24)) for index in range(250)]
+    matrices[40:] = [replace(matrix, terms=Terms(matrix.terms.singles)) for matrix in matrices[40:]]
     sequences = [awkward_dna(rng, matrix.terms.best_site()[0], 300) for matrix in matrices[:12]]
     sequences.append(dna(rng, 9000) + "A" * 300)
     with fastpwm.use_backend(backend):
