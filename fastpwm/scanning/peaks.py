@@ -1,0 +1,146 @@
+"""The best site in each ChIP-seq peak, and its distance from the summit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastpwm._kernels import vector
+from fastpwm.io.bed import RegionsLike
+from fastpwm.io.files import PathLike
+from fastpwm.io.inputs import SequencesLike
+from fastpwm.io.peaks import Peaks, read_peaks, whole_chunks
+from fastpwm.models.background import BackgroundLike
+from fastpwm.models.grid import GridMatrix, grid_matrices
+from fastpwm.models.library import Models
+from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
+from fastpwm.parallel import ordered_map, thread_count
+from fastpwm.scanning.composition import resolve_background
+from fastpwm.scanning.cutoffs import Cutoffs, Rule
+from fastpwm.scanning.hits import MotifTable
+from fastpwm.scanning.records import chunk_limits
+from fastpwm.sequences.chunks import Chunk
+from fastpwm.sequences.intervals import Integers
+from fastpwm.sequences.labels import Labels
+
+COLUMNS = ("chrom", "start", "end", "motif", "score", "strand", "pvalue", "name", "peak", "distance", "good")
+STRANDS = Labels.of("+-.")
+
+
+def stream_peak_sites(
+    motifs: Models,
+    peaks: Peaks,
+    *,
+    pvalue: float | None = None,
+    score: float | None = None,
+    relative: float | None = None,
+    own_thresholds: bool = False,
+    short_motifs: str = "best",
+    background: BackgroundLike | PathLike = None,
+    pseudocount: float = DEFAULT_PSEUDOCOUNT,
+    strand: str | None = None,
+    threads: int | None = None,
+) -> Iterator[dict[str, Any]]:
+    """The table of `peak_sites` in batches of whole peaks, each text column as (labels, an index per row)."""
+    rule, threads = Rule(pvalue, score, relative, own_thresholds, short_motifs), thread_count(threads)
+    resolved = resolve_background(background, peaks.source)
+    grids = grid_matrices(motifs, background=resolved, pseudocount=pseudocount, strand=strand)
+    cutoffs, every_score = Cutoffs(grids, rule, threads), Cutoffs(grids, Rule(pvalue=1.0), threads)
+    table, regions = MotifTable([grid.matrix for grid in grids]), peaks.regions
+
+    def task(chunk: Chunk) -> dict[str, Any]:
+        numbers = chunk.first_record + np.arange(chunk.segments)
+        layout, summits = (
+            vector.tiles.Layout(chunk.codes, chunk.bounds),
+            regions.summit[numbers] - regions.start[numbers],
+        )
+        sites = np.array([_best_near_summits(grid, chunk, layout, summits) for grid in grids])
+        scores, places = sites.transpose(1, 2, 0).reshape(2, -1)
+        peak, matrix = np.repeat(numbers, len(grids)), np.tile(np.arange(len(grids)), chunk.segments)
+        found, start, width = places >= 0, regions.start[peak] + (places >> 1), table.widths[matrix]
+        pvalues = np.ones(len(peak))
+        pvalues[found] = every_score.pvalues(matrix[found], scores[found])
+        return {
+            "chrom": (regions.chrom_labels, regions.chrom_index[peak]),
+            "start": np.where(found, start, -1),
+            "end": np.where(found, start + width, -1),
+            "motif": (table.ids, matrix),
+            "score": np.where(found, scores * cutoffs.units[matrix], -np.inf),
+            "strand": (STRANDS, np.where(found, places & 1, 2)),
+            "pvalue": pvalues,
+            "name": (table.names, matrix),
+            "peak": (regions.names, peak),
+            "distance": np.where(found, start + (width - 1) / 2 - regions.summit[peak], np.nan),
+            "good": found & (scores >= cutoffs.thresholds[matrix]),
+        }
+
+    return ordered_map(task, whole_chunks(peaks.sequences, 1 << 16, chunk_limits(4 * len(grids))[1]), threads)
+
+
+def _best_near_summits(
+    grid: GridMatrix, chunk: Chunk, layout: vector.tiles.Layout, summits: Integers
+) -> tuple[NDArray[np.int32], Integers]:
+    """Each segment's best score, and its 2 * start + strand or -1.
+
+    A short motif often has equal sites in a peak, and taking the first would pull distances leftwards.
+    """
+    scores, places = np.empty(chunk.segments, np.int32), np.empty(chunk.segments, np.int64)
+    grid.kernel_scores.best(layout, scores, places)
+    every, edges = np.empty(2 * chunk.stop, np.float32), 2 * chunk.bounds
+    grid.kernel_scores.dense(layout, grid.unit, every.reshape(-1, 2))
+    highest = np.where(places < 0, np.float32(np.nan), every[edges[:-1] + places])
+    ties = np.flatnonzero(every == np.repeat(highest, np.diff(edges)))
+    segment = edges.searchsorted(ties, "right") - 1
+    ties -= edges[segment]
+    distance = np.abs((ties & ~1) + grid.matrix.width - 1 - 2 * summits[segment])
+    nearest = np.full(chunk.segments, np.iinfo(np.int64).max)
+    np.minimum.at(nearest, segment, distance << 22 | ties)
+    return scores, np.where(places < 0, -1, nearest & (1 << 22) - 1)
+
+
+def peak_sites(
+    motifs: Models,
+    sequences: SequencesLike,
+    *,
+    regions: RegionsLike = None,
+    width: int | None = None,
+    mask_lowercase: bool = False,
+    **options: Any,
+) -> Any:
+    """The best site of each motif in each peak, however weak, as a data frame in the peaks' order.
+
+    Among equal sites, the one nearest the summit is taken. The columns are those of a hit table, and then
+    `peak`, the peak's name; `distance`, from the summit to the site's middle, positive towards higher
+    coordinates; and `good`, whether the site passes the threshold. The index holds each row's peak number. A
+    peak with no valid window has the start and end -1, and the score minus infinity.
+
+    Parameters
+    ----------
+    motifs
+        A motif, a fitted model, or any number of them.
+    sequences
+        The peaks, in any form that `scan` takes; or with `regions`, a genome.
+    regions : optional
+        The peaks, in any form that `read_regions` takes. A narrowPeak file gives summits; otherwise a peak's
+        summit is its middle.
+    width : int, optional
+        Search this many bases around each summit, instead of the whole peak.
+    **options
+        `pvalue` (default 1e-4), `score`, `relative`, `own_thresholds`, `short_motifs` (here "best" by
+        default), `background`, `pseudocount`, `strand`, `mask_lowercase` and `threads`, as for `scan`.
+    """
+    import pandas as pd
+
+    peaks = read_peaks(sequences, regions, width, mask_lowercase)
+    batches = list(stream_peak_sites(motifs, peaks, **options))
+
+    def joined(key: str) -> Any:
+        if not isinstance(batches[0][key], tuple):
+            return np.concatenate([batch[key] for batch in batches])
+        return batches[0][key][0].array()[np.concatenate([batch[key][1] for batch in batches])]
+
+    numbers = np.concatenate([batch["peak"][1] for batch in batches])
+    return pd.DataFrame({key: joined(key) for key in COLUMNS}, numbers)
