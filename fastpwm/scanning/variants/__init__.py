@@ -1,0 +1,1 @@
+"""How changes of sequence change binding sites."""
