@@ -24,7 +24,7 @@ from fastpwm.sequences.chunks import PIECE_SIZE, UNKNOWN, Source
 from fastpwm.sequences.encoded import Sequences
 from fastpwm.sequences.rounds import MAX_LENGTH, MAX_ROUND, Batch, Rounds
 
-_ROUND_NAME = re.compile(r"(?:r|round|cycle)[ _.-]?(\d+)", re.IGNORECASE)
+_ROUND_NAME = re.compile(r"(?:r|round|cycle)[ _.-]?(\d+)|input|library", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(rb"seq(?:uence)?(?:[\t,][a-z][\w.]*)+\r?\n", re.IGNORECASE)
 _TO_BLANKS = bytes.maketrans(b",", b" ")
 _TO_CODES = bytes.maketrans(b"ACGTN\n", bytes(range(6)))
@@ -84,7 +84,7 @@ def _are_counted(data: Sequence[Any]) -> bool:
 
 def _round_numbers(names: list[str], given: Sequence[int] | None) -> list[int]:
     if given is None:
-        named = [int(match[1]) for name in names if (match := _ROUND_NAME.fullmatch(name))]
+        named = [int(match[1] or 0) for name in names if (match := _ROUND_NAME.fullmatch(name))]
         given = named if len(named) == len(names) else [1] if len(names) == 1 else range(len(names))
     numbers = list(given)
     if len(numbers) != len(names):

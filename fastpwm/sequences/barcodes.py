@@ -35,7 +35,7 @@ class Barcode:
         return f"{self.left}{self.length}N{self.right}" if self.length else self.left
 
     def select(self, reads: Sequences) -> tuple[Sequences, NDArray[np.bool_]]:
-        """The variable region at the first exact match in each read that has one, and which reads those are."""
+        """The variable region at each read's first exact match, and which reads have a match."""
         pattern = self.left + "N" * self.length + self.right
         found = np.ones(max(len(reads.codes) - len(pattern), 0), bool)
         for offset, letter in enumerate(pattern):

@@ -19,14 +19,16 @@ from fastpwm.sequences.rounds import Rounds
 #: The fewest and the most reads to search on, over all rounds.
 _SMALLEST, _LARGEST = 24_000, 240_000
 #: A seed's z that makes a sample large enough, and one that chance alone can give.
-_CLEAR, _CHANCE = 15.0, 5.0
+_CLEAR, _CHANCE = 7.5, 5.0
+#: The ln likelihood that a mode must gain on a sample for its width to be settled there.
+_ENOUGH = 300.0
 _SEED_COST = 1.5
 #: The columns added at each end to test for sites that overhang the reads.
 _TRIAL_OVERHANG = 3
 
 
 class Finder:
-    """A sample of the reads, which grows while the best word on it is faint."""
+    """A sample of the reads, which grows while the signal on it is faint."""
 
     def __init__(self, rounds: Rounds, design: Design, widths: tuple[int, int], seed: int) -> None:
         self._rounds, self._widths, self._seed, self._size = rounds, widths, seed, float(_SMALLEST)
@@ -57,7 +59,9 @@ class Finder:
         starts = [seed.terms(cost=_SEED_COST) for seed in seeds]
         if self.design.palindromic:
             starts = [centred for start in starts for centred in palindromic_starts(start)]
-        return self._search(starts, partial(_joined, state) if state else self.sample.start)
+        found = self._search(starts, partial(_joined, state) if state else self.sample.start)
+        gain = self.sample.value(state) - found.loss if state else self.sample.gain(found)
+        return self._search_from(found) if gain < _ENOUGH and self._grow(_ENOUGH / max(gain, 1)) else found
 
     def guess_flanks(self, state: State, unknown: tuple[int, int]) -> State:
         """If sites overhang the reads, add this many bases outside each flank, chosen by likelihood.
@@ -73,7 +77,7 @@ class Finder:
             return Likelihood(plain.rounds, design)
 
         # As many blank columns as bases keep the same windows, so this model contains the present one.
-        wider = state._replace(modes=[reframed(state.modes[0], left, right)])
+        wider = state.with_last(reframed(state.modes[0], left, right))
         wider = _rough_fit(flanked("A" * (left + right), left), wider)
         if state.loss - wider.loss <= (left + right + 1) * self._column_cost:
             return state
@@ -83,7 +87,7 @@ class Finder:
 
         def searched(guess: str) -> State:
             self.sample = flanked(guess)
-            return self._search(wider.modes, lambda terms: wider._replace(modes=[terms]))
+            return self._search_from(wider)
 
         wider = searched(guess := likeliest(base * sum(unknown) for base in BASES))
         for place in sorted(range(len(guess)), key=lambda place: abs(place + 0.5 - unknown[0])):
@@ -99,18 +103,18 @@ class Finder:
         total = self._rounds.totals.sum()
         return max(1.5 * math.log(total) * self.sample.rounds.totals.sum() / total, 4.0)
 
+    def _search_from(self, state: State) -> State:
+        return self._search(state.modes[-1:], state.with_last)
+
     def _search(self, starts: Iterable[Terms], state_of: Callable[[Terms], State]) -> State:
         """The best frame and width of the last mode."""
 
         def fit(terms: Terms, previous: Trial | None) -> Trial:
-            start = previous.state if previous else state_of(terms)
-            if previous:
-                start = start._replace(modes=[*start.modes[:-1], terms])
-            fitted = _rough_fit(self.sample, start)
+            fitted = _rough_fit(self.sample, previous.state.with_last(terms) if previous else state_of(terms))
             return Trial(fitted.modes[-1], fitted.loss, fitted)
 
         design, (least, most) = self.design, self._widths
-        widths = least, min(most, self._rounds.length + len(design.left + design.right))
+        widths = least, min(most, design.span(self._rounds))
         return search(
             fit, starts, widths=widths, column_cost=self._column_cost, palindromic=design.palindromic
         ).state
@@ -118,17 +122,19 @@ class Finder:
     def _drawn(self, design: Design) -> Likelihood:
         return Likelihood(self._rounds.sample(self._size / len(self._rounds.numbers), self._seed), design)
 
-    def _seeds(self, state: State | None) -> list[Seed]:
+    def _grow(self, factor: float) -> bool:
         largest = min(_LARGEST, self._rounds.totals.max() * len(self._rounds.numbers))
-        while True:
-            seeds = self._words(
-                self._mean_rounds() if state is None else self.sample.residuals(state), SHAPES
-            )
-            z = seeds[0].z if seeds else 1.0
-            if z >= _CLEAR or self._size >= largest:
-                return seeds
-            self._size = min(self._size * max((1.2 * _CLEAR / z) ** 2, 2), largest)
+        if room := self._size < largest:
+            self._size = min(self._size * max(factor, 1.5), largest)
             self.sample = self._drawn(self.design)
+        return bool(room)
+
+    def _seeds(self, state: State | None) -> list[Seed]:
+        while True:
+            signal = self._mean_rounds() if state is None else self.sample.residuals(state)
+            seeds = self._words(signal, SHAPES)
+            if (seeds and seeds[0].z >= _CLEAR) or not self._grow(3.2):
+                return seeds
 
     def _mean_rounds(self) -> Floats:
         counts = self.sample.rounds.batches[0].counts

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -16,7 +15,7 @@ from fastpwm.fitting.optimiser import Covariance
 from fastpwm.fitting.parameters import adjacent_pairs
 from fastpwm.fitting.result import Fit
 from fastpwm.fitting.selex.finding import Finder
-from fastpwm.fitting.selex.library import check_lengths, constant_positions, with_modelled_library
+from fastpwm.fitting.selex.library import comparable
 from fastpwm.fitting.selex.likelihood import ACTIVITY, DEPTH, NONSPECIFIC, Design, Layout, Likelihood, State
 from fastpwm.fitting.selex.prediction import with_diagnostics
 from fastpwm.io.files import PathLike
@@ -27,13 +26,21 @@ from fastpwm.models.energy import EnergyModel, Mode
 from fastpwm.models.terms import BASES, Terms
 from fastpwm.parallel import thread_count
 from fastpwm.sequences.barcodes import Barcode
-from fastpwm.sequences.rounds import Rounds
 
 MAX_WIDTH, MAX_MODES = 40, 4
 #: The widths that are searched by default.
 _WIDTHS = (6, 20)
 #: How many bases of a known flank are scored, and how many of an unknown one may be guessed.
 _KNOWN_FLANK, _GUESSED_FLANK = 12, 8
+#: With a larger standard error, e^mu or e^-E_ns is within about three errors of 0.
+_LARGEST_ERROR = 0.35
+_CHOICES: dict[str, Any] = {
+    "model": ("pwm", "dinucleotide"),
+    "strand": ("both", "+"),
+    "modes": range(1, MAX_MODES + 1),
+    "width": range(2, MAX_WIDTH + 1),
+    "seed": range(2**63),
+}
 
 
 def fit_selex(
@@ -95,70 +102,59 @@ def fit_selex(
         Chooses the reads that the search uses, and those of a modelled library.
     """
     threads, strand = thread_count(threads), strand or ("+" if aligned else "both")
-    _check_options(model=model, strand=strand, modes=modes, width=width, seed=seed)
+    _check_options(
+        model=model, strand=strand, modes=modes, width=_WIDTHS[0] if width is None else width, seed=seed
+    )
     if aligned and (left or right or start or composition or modes > 1):
         raise InputError(
-            "aligned sites are one window each, so flanks, start, composition and modes do not apply"
+            "an aligned site is one window, so flanks, start, composition and modes do not apply"
         )
     pattern, start = None if barcode is None else Barcode.parse(barcode), _word(start, "start", "ACGTN")
-    design, unknown = _flanked(
-        Design(strand=strand, palindromic=palindromic), None if aligned else pattern, left, right
-    )
-    experiment = read_rounds(
+    flanks, unknown = (("", ""), (0, 0)) if aligned else _flanks(pattern, left, right)
+    given = read_rounds(
         data, rounds=rounds, barcode=pattern, columns=columns, sequence_column=sequence_column
     )
-    statistics = {
-        f"reads_in_round_{r}": int(n) for r, n in zip(experiment.numbers, experiment.totals, strict=True)
-    }
-    automatic = isinstance(background, str) and background == "auto"
-    design = replace(
-        design, composition=composition or (len(experiment.numbers) == 1 and automatic and not aligned)
-    )
-    experiment = _comparable(experiment, aligned, "uniform" if automatic and aligned else background, seed)
+    experiment, estimated = comparable(given, aligned, background, seed)
+    design = Design(*flanks, strand, palindromic, composition or estimated)
 
-    finder = Finder(
-        experiment, design, _widths(width, experiment.length + len(design.left + design.right), aligned), seed
-    )
+    finder = Finder(experiment, design, _widths(width, design.span(experiment), aligned), seed)
     state = finder.aligned() if aligned else finder.add_mode(None, start)
-    if state and any(unknown) and not aligned:
+    if state and any(unknown):
         state = finder.guess_flanks(state, unknown)
-    likelihood, notes = Likelihood(experiment, finder.design, threads), list(experiment.notes)
-    if not state or likelihood.gain(state := likelihood.fit(state)) < _chance_gain(state.modes[0], design):
+    likelihood = Likelihood(experiment, finder.design, threads)
+    if not state or likelihood.gain(state := likelihood.fit(state)) < _chance_gain(state, design):
         raise InputError(
             f"the selected reads show no enrichment of any motif over round {experiment.numbers[0]}; "
             "check that the rounds are in order and of one experiment, or use a later round or more reads"
         )
-    if finder.design != design:
-        notes.append(
-            "Sites overhang the reads, so unknown flanks were guessed; give the real ones if you have them."
-        )
-    if len((state := _with_modes(state, modes, finder, likelihood)).modes) < modes:
-        notes.append(f"The reads support {len(state.modes)} of the {modes} modes asked for.")
-    matrix = None
+    state, matrix = _with_modes(state, modes, finder, likelihood), None
     if model == "dinucleotide":
         matrix = EnergyModel(state.modes[0]).to_motif()
-        state = likelihood.fit(state._replace(modes=list(map(_with_pairs, state.modes))))
-    fit = _result(likelihood, state, aligned, statistics, notes)
+        state = likelihood.fit(State(list(map(_with_pairs, state.modes)), state.steps))
+
+    fit = _result(likelihood, state, aligned)
     if not composition:  # it only corrected the modelled library
         fit.parameters["steps"] = [step[: DEPTH + 1] for step in fit.parameters["steps"]]
     fit.parameters.update(barcode=barcode, columns=columns, sequence_column=sequence_column)
-    return with_diagnostics(replace(fit, matrix=matrix), experiment)
+    remarks = {
+        "Sites overhang the reads, so flanks were guessed; give the real ones if you can.": finder.design
+        != design,
+        "The site fills the reads, so it may lie partly in a flank; give the flanks if you can.": (
+            any(unknown) and not width and fit.model.width >= finder.design.span(experiment) - 1
+        ),
+        f"The reads support {len(state.modes)} of the {modes} modes asked for.": len(state.modes) < modes,
+    }
+    notes = [*experiment.notes, *(remark for remark, holds in remarks.items() if holds)]
+    reads = {f"reads_in_round_{r}": int(n) for r, n in zip(given.numbers, given.totals, strict=True)}
+    return with_diagnostics(
+        replace(fit, matrix=matrix, notes=notes, statistics=reads | fit.statistics), experiment
+    )
 
 
 def _check_options(**options: Any) -> None:
-    allowed: dict[str, Any] = {
-        "model": ("pwm", "dinucleotide"),
-        "strand": ("both", "+"),
-        "modes": range(1, MAX_MODES + 1),
-        "width": range(2, MAX_WIDTH + 1),
-        "seed": range(2**63),
-    }
     for name, value in options.items():
-        choices = allowed[name]
-        if isinstance(choices, range):
-            if not (
-                (isinstance(value, Integral) and int(value) in choices) or (name, value) == ("width", None)
-            ):
+        if isinstance(choices := _CHOICES[name], range):
+            if not (isinstance(value, Integral) and int(value) in choices):
                 raise InputError(
                     f"found {name}={value!r}; expected a whole number from {choices[0]} to {choices[-1]}"
                 )
@@ -168,37 +164,23 @@ def _check_options(**options: Any) -> None:
 
 def _word(text: str | None, what: str, letters: str = BASES) -> str | None:
     word = text and str(text).upper().replace("U", "T")
-    if word and not re.fullmatch(f"[{letters}]+", word):
+    if word and word.strip(letters):
         raise InputError(f"found the {what} {text!r}; expected the letters {letters}")
     return word
 
 
-def _flanked(
-    design: Design, barcode: Barcode | None, left: str | None, right: str | None
-) -> tuple[Design, tuple[int, int]]:
-    """The design with its known flanks, and how many bases may be guessed outside each."""
-    inner = (barcode.left, barcode.right) if barcode and barcode.length else ("", "")
-    given = _word(left, "left flank"), _word(right, "right flank")
-    before, after = (near if flank is None else flank for flank, near in zip(given, inner, strict=True))
-    unknown = [
-        max(_GUESSED_FLANK - len(near), 0) * (flank is None) for flank, near in zip(given, inner, strict=True)
-    ]
-    return replace(design, left=before[-_KNOWN_FLANK:], right=after[:_KNOWN_FLANK]), (unknown[0], unknown[1])
+def _flanks(
+    barcode: Barcode | None, left: str | None, right: str | None
+) -> tuple[tuple[str, str], tuple[int, int]]:
+    """The known flanks, and how many bases may be guessed outside each."""
 
+    def side(given: str | None, of_barcode: str) -> tuple[str, int]:
+        return (of_barcode, max(_GUESSED_FLANK - len(of_barcode), 0)) if given is None else (given, 0)
 
-def _comparable(rounds: Rounds, aligned: bool, background: BackgroundLike | PathLike, seed: int) -> Rounds:
-    """Two or more rounds that can be compared, with notes on what stands in for round 0."""
-    check_lengths(rounds, aligned)
-    constant = None if aligned else constant_positions(rounds.sample(500))
-    if len(rounds.numbers) == 1:
-        if constant:
-            raise InputError(f"with no round 0 to compare with, the reads must be random, but {constant}")
-        return with_modelled_library(rounds, background, seed)
-    if first := rounds.numbers[0]:
-        rounds.notes.append(f"With no reads of round 0, round {first} serves as the library.")
-    if constant:
-        rounds.notes.append(f"In the reads, {constant}.")
-    return rounds
+    trims = barcode if barcode and barcode.length else Barcode("", 0, "")
+    before, n_before = side(_word(left, "left flank"), trims.left)
+    after, n_after = side(_word(right, "right flank"), trims.right)
+    return (before[-_KNOWN_FLANK:], after[:_KNOWN_FLANK]), (n_before, n_after)
 
 
 def _widths(width: int | None, room: int, aligned: bool) -> tuple[int, int]:
@@ -206,34 +188,32 @@ def _widths(width: int | None, room: int, aligned: bool) -> tuple[int, int]:
         raise InputError(f"found aligned sites of {room} bases; expected {width or f'at most {MAX_WIDTH}'}")
     if not aligned and room < (needed := max(width or 0, _WIDTHS[0])):
         raise InputError(
-            f"found reads of {room} bases with their flanks; expected at least {needed}, or aligned sites"
+            f"found reads of {room} bases, flanks included; expected at least {needed} for a site"
         )
     return (width, width) if width else _WIDTHS
 
 
-def _chance_gain(terms: Terms, design: Design) -> float:
-    """More ln likelihood than the search for a mode gains on reads that were not selected."""
-    return 20 + 3 * terms.width + 15 * design.composition
+def _chance_gain(state: State, design: Design) -> float:
+    """More ln likelihood than the last mode gained in any simulation without selection."""
+    return 5 + 5 * state.modes[-1].width + 15 * design.composition
 
 
 def _with_modes(state: State, most: int, finder: Finder, likelihood: Likelihood) -> State:
     while len(state.modes) < most and (found := finder.add_mode(state)):
         found = likelihood.fit(found)
-        if state.loss - found.loss < _chance_gain(found.modes[-1], finder.design):
+        if state.loss - found.loss < _chance_gain(found, finder.design):
             break
         state = found
     return state
 
 
 def _with_pairs(terms: Terms) -> Terms:
-    return Terms(terms.singles, dict.fromkeys(adjacent_pairs(terms.width), np.zeros((4, 4))))
+    return Terms(terms.singles, {pair: np.zeros((4, 4)) for pair in adjacent_pairs(terms.width)})
 
 
-def _result(
-    likelihood: Likelihood, state: State, aligned: bool, statistics: dict[str, Any], notes: list[str]
-) -> Fit:
+def _result(likelihood: Likelihood, state: State, aligned: bool) -> Fit:
     """The fit with the first mode's best site at 0, and with what the first step says of mu and E_ns."""
-    design, rounds, layout = likelihood.design, likelihood.rounds, Layout(state, likelihood.design)
+    design, layout = likelihood.design, Layout(state, likelihood.design)
     vector, of_steps = layout.vector(state), layout.slices[-1].start
     priors = np.diag(layout.ridge * (np.arange(len(vector)) >= of_steps))
     covariance = Covariance.from_information(likelihood.information(layout, vector) + priors)
@@ -247,32 +227,26 @@ def _result(
     model = EnergyModel(modes, rna=design.strand == "+" and not aligned).gauged()
     steps = state.steps.copy()
     steps[:, ACTIVITY] += top
-    windows = (rounds.length + len(design.left + design.right) - model.width + 1) * (
-        1 + (design.strand == "both")
+    windows = (design.span(likelihood.rounds) - model.width + 1) * (1 + (design.strand == "both"))
+    mu, nonspecific = (
+        steps[0, ACTIVITY] - model.best_energy,
+        steps[0, ACTIVITY] - steps[0, NONSPECIFIC] + math.log(windows),
     )
-    values = {
-        "mu": steps[0, ACTIVITY] - model.best_energy,
-        "nonspecific": steps[0, ACTIVITY] - steps[0, NONSPECIFIC] + math.log(windows),
-    }
     contrasts = np.zeros((2, len(vector)))
     contrasts[:, layout.slices[0]] = -layout.modes[0].design(np.array([list(map(BASES.index, site))]))
     contrasts[:, of_steps + ACTIVITY], contrasts[1, of_steps + NONSPECIFIC] = 1, -1
-    for (name, value), error in zip(values.items(), covariance.errors(contrasts), strict=True):
-        statistics[name] = float(value) if error < 1 else "not determined"
-        model = replace(model, **{name: value if error < 1 else None})  # type: ignore[arg-type]
-    statistics["ln_likelihood_gain"] = round(likelihood.gain(state))
+    known = covariance.errors(contrasts) < _LARGEST_ERROR
+    model = replace(model, mu=mu if known[0] else None, nonspecific=nonspecific if known[1] else None)
+    statistics = {
+        "mu": model.mu if known[0] else "not determined",
+        "nonspecific_energy": model.nonspecific if known[1] else "not determined",
+        "ln_likelihood_gain": round(likelihood.gain(state)),
+    }
     parameters = {
-        "rounds": rounds.numbers,
-        "left": design.left,
-        "right": design.right,
-        "strand": design.strand,
+        "rounds": likelihood.rounds.numbers,
+        **{name: getattr(design, name) for name in ("left", "right", "strand")},
+        "steps": steps.tolist(),
     }
     return Fit(
-        model,
-        "selex",
-        parameters={**parameters, "steps": steps.tolist()},
-        statistics=statistics,
-        notes=notes,
-        errors=errors,
-        converged=state.converged,
+        model, "selex", parameters=parameters, statistics=statistics, errors=errors, converged=state.converged
     )

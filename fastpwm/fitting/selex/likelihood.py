@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -28,9 +29,9 @@ R = TypeVar("R")
 #: The columns of `State.steps`. Any further ones are the effects of a read's dinucleotide counts.
 ACTIVITY, NONSPECIFIC, DEPTH = range(3)
 #: Precisions of weak priors, which keep finite what the reads leave open. Energies are in kT.
-SINGLES_RIDGE, PAIRS_RIDGE, ACTIVITY_RIDGE, NONSPECIFIC_RIDGE, COMPOSITION_RIDGE = 0.25, 10.0, 1.0, 0.05, 1.0
+SINGLES_RIDGE, PAIRS_RIDGE, ACTIVITY_RIDGE, NONSPECIFIC_RIDGE, COMPOSITION_RIDGE = 0.25, 10.0, 1.0, 0.02, 1.0
 #: Larger experiments are prepared anew in each pass, which bounds the memory.
-_KEPT_BASES = 100_000_000
+_KEPT_BASES = 60_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Design:
     strand: str = "both"
     palindromic: bool = False
     composition: bool = False
+
+    def span(self, rounds: Rounds) -> int:
+        """The length of a usual read with its flanks."""
+        return len(self.left) + rounds.length + len(self.right)
 
     def windows(self, reads: Sequences, threads: int | None = 1) -> Windows:
         return Windows(reads, left=self.left, right=self.right, threads=threads)
@@ -55,6 +60,9 @@ class State(NamedTuple):
     loss: float = np.inf
     converged: bool = False
 
+    def with_last(self, terms: Terms) -> State:
+        return State([*self.modes[:-1], terms], self.steps)
+
 
 class _Prepared(NamedTuple):
     windows: Windows
@@ -67,6 +75,7 @@ class _Point(NamedTuple):
     """One batch under one state. Arrays have a row for each step and a column for each read."""
 
     sums: list[Sums]
+    specific: Floats
     loss: float
     later: Floats  # the chance of coming from a round after the step
     slopes: Floats  # of the step's ln enrichment against ln odds, over the odds
@@ -85,8 +94,7 @@ class Likelihood:
         self.rounds, self.design, self._threads = rounds, design, threads
         self._selections = np.diff(rounds.numbers)[:, None].astype(np.float64)
         self._depths = np.diff(np.log(rounds.totals))[:, None]
-        flanks = len(design.left + design.right)
-        bases = sum(len(reads.codes) + len(reads) * flanks for reads, _ in rounds.batches)
+        bases = design.span(rounds) * sum(len(reads) for reads, _ in rounds.batches)
         self._kept = list(map(self._prepare, rounds.batches)) if bases <= _KEPT_BASES else None
 
     def start(self, terms: Terms) -> State:
@@ -125,14 +133,13 @@ class Likelihood:
             residuals = batch.totals * point.later - batch.later
             of_odds = residuals * point.slopes
             scales = np.exp(state.steps[:, :DEPTH])
-            specific = sum(sums.values for sums in point.sums)
-            of_scales = np.column_stack([of_odds @ specific, of_odds.sum(axis=1)]) * scales
+            of_scales = np.column_stack([of_odds @ point.specific, of_odds.sum(axis=1)]) * scales
             of_steps = np.hstack([of_scales, residuals @ batch.covariates.T])
             of_specific = np.dot(scales[:, ACTIVITY], of_odds)
             of_modes = [sums.gradient(of_specific).flat for sums in point.sums]
             return np.concatenate([[point.loss], *of_modes, of_steps.ravel()])
 
-        total = sum(self._map(task))
+        total = reduce(np.add, self._map(task))
         return float(total[0]), total[1:] @ layout.basis
 
     def information(self, layout: Layout, vector: Floats) -> Floats:
@@ -142,7 +149,7 @@ class Likelihood:
 
         def task(batch: _Prepared) -> Floats:
             point = self._point(batch, state)
-            specific, later = sum(sums.values for sums in point.sums), point.later
+            specific, later = point.specific, point.later
             # Each step's ln enrichment has these derivatives against its own parameters.
             own = [
                 np.vstack([point.slopes[j] * specific * activity, point.slopes[j] * other, batch.covariates])
@@ -154,7 +161,7 @@ class Likelihood:
             of_steps = np.block([[own[j] * spread[j][k] @ own[k].T for k in steps] for j in steps])
             # Energies act through ln of the specific sum, as the activity of every step does.
             shared = [sum(spread[j][k] * own[k][ACTIVITY] for k in steps) for j in steps]
-            root = np.sqrt(sum(shared[j] * own[j][ACTIVITY] for j in steps).clip(1e-300))
+            root = np.sqrt(np.maximum(sum(shared[j] * own[j][ACTIVITY] for j in steps), 1e-300))
             rows = [sums.jacobian(log=True) for sums in point.sums]
             for jacobian, sums in zip(rows, point.sums, strict=True):
                 jacobian *= (root * sums.values / specific.clip(1e-300)).astype(np.float32)[:, None]
@@ -179,7 +186,8 @@ class Likelihood:
 
     def _point(self, batch: _Prepared, state: State) -> _Point:
         sums = [batch.windows.sums(terms, strand=self.design.strand) for terms in state.modes]
-        gains, odds = log_bound(sum(part.values for part in sums), state.steps)
+        specific = reduce(np.add, (part.values for part in sums))
+        gains, odds = log_bound(specific, state.steps)
         gains *= self._selections
         gains += np.dot(state.steps[:, DEPTH:], batch.covariates) + self._depths
         later = _running_sums(gains.copy())
@@ -187,7 +195,7 @@ class Likelihood:
         _running_sums(later[::-1])
         whole = 1 + later[0]
         loss = batch.totals @ np.log(whole) - np.vdot(batch.later, gains)
-        return _Point(sums, loss, later / whole, self._selections / (odds * (1 + odds)))
+        return _Point(sums, specific, loss, later / whole, self._selections / (odds * (1 + odds)))
 
     def _prepare(self, batch: Batch) -> _Prepared:
         later = _running_sums(batch.counts[::-1].astype(np.float64))[::-1].copy()

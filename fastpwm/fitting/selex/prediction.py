@@ -145,7 +145,9 @@ def _log_enrichment(fit: Fit, reads: Sequences, threads: int | None) -> Floats:
     if not len(reads):
         return np.zeros(0)
     windows = design.windows(reads, threads)
-    specific = sum(windows.sums(terms, strand=design.strand).values for terms in fit.model.site_energies())
+    specific = np.sum(
+        [windows.sums(terms, strand=design.strand).values for terms in fit.model.site_energies()], axis=0
+    )
     depth, *composition = steps[:, DEPTH:].sum(axis=0)
     bias = composition @ dinucleotide_excess(reads) if composition else 0.0
     return selections @ log_bound(specific, steps)[0] + depth + bias

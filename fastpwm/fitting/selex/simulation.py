@@ -39,8 +39,8 @@ def simulate_selex(
 ) -> dict[int, Sequences]:
     """The reads of each round, by its number, from a library too large to run out. `fit_selex` takes them.
 
-    Each selection keeps a read with the chance Z / (1 + Z), where Z sums e^(mu - E) over its windows. Reads are
-    drawn by sequential Monte Carlo: resampling by that chance, with Metropolis moves that keep them distinct.
+    Each selection keeps a read with the chance Z / (1 + Z), where Z sums e^(mu - E) over its windows. Reads
+    come from sequential Monte Carlo: resampling by that chance, and Metropolis moves that keep them distinct.
 
     Parameters
     ----------
@@ -65,8 +65,8 @@ def simulate_selex(
     length, strand = (model.width, strand or "+") if aligned else (length, strand)
     wanted, shortest = sorted(rounds), max(model.width - len(left + right), 1)
     limits = [("length", length, shortest, MAX_LENGTH), ("reads", reads, 1, 10**8)]
-    for name, value, least, most in [*limits, *(("round", r, 0, MAX_ROUND) for r in wanted or [None])]:
-        if not (isinstance(value, Integral) and least <= value <= most):
+    for name, value, least, most in [*limits, *(("round", r, 0, MAX_ROUND) for r in wanted or [-1])]:
+        if not (isinstance(value, Integral) and least <= int(value) <= most):
             raise InputError(f"found {name}={value!r}; expected a whole number from {least} to {most:,}")
 
     def log_bound(codes: Codes) -> Floats:
