@@ -29,7 +29,6 @@ def plot_ensemble(ensemble: Ensemble, path: PathLike | None = None) -> Any:
     _heat_map(below, ensemble.deviation, "Deviation", "Greys")
     ax, *others = plots.subplots(1, 1 + len(numbers))
     ax.stairs(histogram, np.linspace(0, 1, len(histogram) + 1), fill=True)
-    ax.set_yscale("symlog", linthresh=1)
     _label(ax, "Sites that any sample binds", "hit fraction", "sites")
     for number, ax in zip(numbers, others, strict=True):
         _, signal, bound = profiles[profiles[:, 0] == number].T

@@ -59,9 +59,7 @@ def panels(fit: Fit) -> list[Panel]:
     parameters = as_ensemble(fit).parameters
     histogram, profiles = parameters["site_histogram"], parameters["profiles"]
     middles = (np.arange(len(histogram)) + 0.5) / len(histogram)
-    plots = [
-        Panel("Sites", "hit fraction", "log10(1 + sites)", middles, {"": np.log10(1 + histogram)}, "lines")
-    ]
+    plots = [Panel("Sites that any sample binds", "hit fraction", "sites", middles, {"": histogram}, "lines")]
     for number in np.unique(profiles[:, 0]):
         _, signal, bound = profiles[profiles[:, 0] == number].T
         plots.append(Panel(f"Experiment {number:.0f}", "signal", "fraction bound", signal, {"": bound}))

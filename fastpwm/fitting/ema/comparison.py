@@ -13,7 +13,7 @@ from fastpwm.fitting.ema.sites import score_matrix, word_energies, words_at
 from fastpwm.fitting.metrics import pearson
 from fastpwm.models.compare import compare
 from fastpwm.models.flatten import as_motifs
-from fastpwm.models.terms import BASES, Floats, checked_matrix
+from fastpwm.models.terms import BASES, Floats
 from fastpwm.scanning.scanner import Scanner
 from fastpwm.sequences.chunks import UNKNOWN
 from fastpwm.sequences.encoded import Sequences
@@ -34,7 +34,7 @@ class Comparison(NamedTuple):
     correlation : float
         Of the mean matrices.
     elements : DataFrame
-        A row per position (from 1) and base, with the other's values scaled. An element that varies in
+        A row per position (from 1) and base, with the other's values scaled. An element that is free in
         neither is not tested, and has NaN.
     """
 
@@ -64,13 +64,13 @@ def compare_ensembles(ensemble: Ensemble, other: Any, alpha: float) -> Compariso
 
     if not 0 < alpha < 1:
         raise InputError(f"found alpha={alpha}; expected a number between 0 and 1")
-    ours, theirs = np.array([ensemble.mean, ensemble.deviation]), _mean_and_deviation(other)
+    ours, theirs = _moments(ensemble), _moments(other)
     (match,) = compare(score_matrix(ours[0]), score_matrix(theirs[0]), top=1)
     theirs = theirs[:, ::-1, ::-1] if match.strand == "-" else theirs
     columns = np.arange(max(match.offset, 0), min(ours.shape[1], match.offset + theirs.shape[1]))
-    mean, deviation = ours[:, columns].reshape(2, -1)
-    other_mean, other_deviation = theirs[:, columns - match.offset].reshape(2, -1)
-    tested = np.maximum(deviation, other_deviation) > 1e-6
+    mean, deviation, free = ours[:, columns].reshape(3, -1)
+    other_mean, other_deviation, other_free = theirs[:, columns - match.offset].reshape(3, -1)
+    tested = free + other_free > 0
     if not (tested.any() and other_mean.any()):
         raise InputError("the matrices have no elements that can be compared")
     # The sum can have several minima, so a fine grid is safer than a descent.
@@ -93,15 +93,20 @@ def compare_ensembles(ensemble: Ensemble, other: Any, alpha: float) -> Compariso
     return Comparison(scale, match.offset, match.strand, pearson(mean, other_mean), pd.DataFrame(elements))
 
 
-def _mean_and_deviation(other: Any) -> Floats:
-    if hasattr(other, "deviation"):
-        return np.array([other.mean, other.deviation])
-    energies = checked_matrix(other) if isinstance(other, np.ndarray) else plain_energies(other)
-    return np.array([energies - energies.min(axis=1, keepdims=True), np.zeros_like(energies)])
+def _moments(matrices: Any) -> Floats:
+    """Each element's mean and deviation, and whether it is free.
+
+    One that the gauge mostly pins at 0 or clips is far from Gaussian, and its tiny variance would dominate.
+    """
+    samples = matrices.samples if hasattr(matrices, "samples") else plain_energies(matrices)[None]
+    lower, upper = np.quantile(samples, [0.25, 0.75], axis=0)
+    return np.array([samples.mean(axis=0, dtype=float), samples.std(axis=0, dtype=float), upper > lower])
 
 
 def plain_energies(model: Any) -> Floats:
-    """One motif's energies in any unit, with each column's best base at 0."""
+    """The energies of one motif, or an array of them in any unit, with each column's best base at 0."""
+    if isinstance(model, np.ndarray):
+        model = score_matrix(model)
     if len(motifs := as_motifs(model)) != 1:
         raise InputError(f"found {len(motifs):,} matrices; expected one, so select it")
     scores = motifs[0].scores()

@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from fastpwm.errors import InputError
 from fastpwm.fitting.ema.checkpoint import Checkpoint
@@ -24,6 +25,7 @@ from fastpwm.parallel import thread_count
 
 _LIMITS = {
     "width": (2, 40),
+    "bin_size": (2, 10**9),
     "classes": (2, 6),
     "chains": (2, 32),
     "temperatures": (1, 16),
@@ -34,6 +36,7 @@ _LIMITS = {
 LEAST_GAIN, SAVE_EVERY = 10, 5
 
 
+@threadpool_limits.wrap(1, "blas")
 def fit_ema(
     sequences: SequencesLike,
     signal: ArrayLike,
@@ -65,7 +68,7 @@ def fit_ema(
         Further experiments that share the matrix, each with its own cutoffs and error model.
     width : int, optional
         By default that of `start`, or else chosen from the data between 6 and 24.
-    start : motif, optional
+    start : motif or (width, 4) array of energies, optional
         Start from this matrix, on its strand and centred in the width, instead of from words in the data.
     bin_size : int, optional
         Regions per bin of the signal. By default 20, or as many more as keeps the bins to 300.
@@ -92,7 +95,7 @@ def fit_ema(
         If the data cannot be used, or if no matrix explains them.
     """
     counts = {"width": width, "classes": classes, "chains": chains, "temperatures": temperatures}
-    _check_limits(**counts, max_samples=max_samples, seed=seed)
+    _check_limits(**counts, bin_size=bin_size, max_samples=max_samples, seed=seed)
     if not (rhat > 1 and effective_size > 0):
         raise InputError(
             f"found rhat={rhat} and effective_size={effective_size}; expected above 1 and above 0"

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastpwm.fitting.ema.posterior import Posterior
 from fastpwm.fitting.ema.sites import lowest_energies
-from fastpwm.fitting.metrics import ranks, spearman
+from fastpwm.fitting.metrics import pearson, ranks
 from fastpwm.fitting.optimiser import minimise
 from fastpwm.fitting.parameters import Parameters
 from fastpwm.fitting.search import Trial, reframed, search
@@ -45,14 +45,21 @@ class SoftModel:
         _, first, self.bins = np.unique(coarse, return_index=True, return_inverse=True)
         self.same_experiment = self.of_region[first, None] == self.of_region[first]
 
+    def widest(self) -> int:
+        """The greatest of the usual widths for which most regions of each experiment have room."""
+        for width in range(WIDTHS[1], WIDTHS[0], -1):
+            if min(np.mean(self.windows.counts(width)[k] > 0) for k in self.members) > 0.5:
+                return width
+        return WIDTHS[0]
+
     def fit(self, terms: Terms, near: Trial | None, weights: Floats | float = 1.0) -> Trial:
         """The nearest optimum of the information. Its state is the share of each experiment that is bound."""
         if near is None:
             # The information is flat around a poor matrix, so first fit the tail that the matrix points to.
-            logs = self.windows.sums(terms, strand=self.strand).log
-            falls = np.array([spearman(logs[k], self.ranks[k]) < 0 for k in self.members])
-            labels = np.where(falls[self.of_region], 1 - self.ranks, self.ranks) ** 9
-            near = self._optimum(partial(_cross_entropy, labels), terms, np.full(len(falls), 0.1))
+            sums = self.windows.sums(terms, strand=self.strand).values
+            labels = [_closest_tail(self.ranks[k], sums[k]) for k in self.members]
+            shares = np.array([tail.mean() for tail in labels])
+            near = self._optimum(partial(_cross_entropy, np.concatenate(labels)), terms, shares)
             terms = near.terms
         return self._optimum(partial(self.lost_information, weights), terms, near.state)
 
@@ -101,6 +108,12 @@ class SoftModel:
         return Trial(Terms((basis @ best.vector[:free]).reshape(-1, 4)), best.loss, shares)
 
 
+def _closest_tail(ranks: Floats, sums: Floats) -> Floats:
+    """Soft labels for the highest or lowest 10%, 3% or 1% of the signal, whichever follows the sums best."""
+    tails = [end**power for end in (ranks, 1 - ranks) for power in (9, 32, 99)]
+    return max(tails, key=lambda tail: pearson(tail, sums))
+
+
 def _logistic(logits: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -logits))
 
@@ -120,7 +133,7 @@ def starting_points(
         scaled = Terms(start * (START_RANGE / max(start.max(), 1e-9)))
         best = soft.fit(reframed(scaled, added // 2, added - added // 2), None)
     else:
-        widths = WIDTHS if width is None else (width, width)
+        widths = (WIDTHS[0], soft.widest()) if width is None else (width, width)
         cost = 1.5 * math.log(len(posterior.sequences))
         best = search(soft.fit, _seeds(posterior, width or 0), widths=widths, column_cost=cost)
     rng = np.random.default_rng(seed)
