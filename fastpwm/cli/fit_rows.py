@@ -45,7 +45,8 @@ regression_options = _together(
     site_options,
     column_option(
         "groups",
-        "Give each value of this column an intercept; none pools all rows.  [default: a column that tells repeated sequences apart]",
+        "Give each value of this column an intercept; none pools all rows.  "
+        "[default: a column that tells repeated sequences apart]",
     ),
     click.option(
         "--reference", metavar="SITE", help="The site of energy 0.  [default: majority or best bases]"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,17 +15,17 @@ from fastpwm.fitting.aligned.design import Pairs
 from fastpwm.fitting.aligned.fit import fit_aligned
 from fastpwm.fitting.aligned.likelihoods import Normal
 from fastpwm.fitting.matrix_reduce import fit_matrix_reduce, motif_signals
+from fastpwm.fitting.metrics import ranks
 from fastpwm.fitting.result import Fit, Panel
 from fastpwm.fitting.rows import Positions, Rows, Where, encode
 from fastpwm.fitting.scales import SCALES, from_signal, scale_of, to_signal
 from fastpwm.io.tables import Column
-from fastpwm.models.terms import MAX_WIDTH, Floats
+from fastpwm.models.terms import Floats
 from fastpwm.sequences.encoded import Sequences
 
 #: Sequences no longer than this are taken for sites.
 _SITE_LENGTH = 20
 _BIN = re.compile(r"(?:ct|bin|counts?|reads|gate)[ _.-]?(\d+)(?:[ _.-]?(?:counts?|reads))?", re.IGNORECASE)
-_UNALIGNED = "; or give --unaligned"
 
 
 def fit_affinity(
@@ -68,8 +67,8 @@ def fit_affinity(
     sequences : path or mapping, optional
         FASTA, for a table that holds only the sequences' names.
     aligned : bool, optional
-        Whether the site lies at the same place in each sequence. By default short sequences and variants of
-        one sequence are aligned, those of many lengths are not, and for the rest the better fit decides.
+        Whether the site lies at the same place in each sequence. By default this is assumed for short
+        sequences, for variants of one sequence, and where the values depend on the bases at fixed positions.
     curve : "auto", "linear", "plateau" or "sigmoid"
         For aligned sites. Energies may level off at a plateau, and an activity may follow the sigmoid of
         occupancy. By default an F test decides. A linear fit to an activity gives scores, not energies in kT.
@@ -94,37 +93,28 @@ def fit_affinity(
     columns = {"values": column, "weights": weights, "groups": groups}
     rows = Rows(data, columns, sequence_column=sequence_column, where=where, sequences=sequences)
     scale = _read(rows, scale)
-    shared: dict[str, Any] = {"palindromic": palindromic, "folds": folds, "seed": seed}
-
-    def on_sites(rows: Rows) -> Fit:
-        frame, activity = rows.read_sites(positions, _UNALIGNED), scale == "activity"
+    activity = scale == "activity"
+    options: dict[str, Any] = {"palindromic": palindromic, "folds": folds, "seed": seed}
+    if aligned is None:
+        aligned = for_sites or (not for_sequences and _looks_aligned(rows, scale))
+    if aligned:
+        frame = rows.read_sites(positions, "; or give --unaligned")
         family = Normal(to_signal(rows.values["values"], scale), rows.values["weights"])
-        options: dict[str, Any] = {"curve": curve, "pairs": pairs, "reference": reference, **shared}
-        bend = "sigmoid" if activity else "plateau"
-        return fit_aligned("affinity", rows, family, frame, bend=bend, physical=not activity, **options)
-
-    def on_sequences(rows: Rows) -> Fit:
-        signal, signs = to_signal(rows.values["values"], scale), (1, -1)
-        if scale != "activity":  # it is affinities that add up over a sequence
-            signal, signs = np.exp(signal - signal.max()), (1,)
-        options = {"motifs": motifs, "width": width, "strand": strand or "both", "threads": threads, **shared}
-        fit = fit_matrix_reduce(rows, signal, rows.values["weights"], signs=signs, **options)
-        limits = to_signal(rows.values["values"], scale)
-        return replace(fit, parameters=fit.parameters | {"range": [limits.min(), limits.max()]})
-
-    if aligned is None:
-        aligned = for_sites or (not for_sequences and _looks_aligned(rows.values["sequences"]))
-    if aligned is None:
-        fit = on_sites(rows.copy())
-        with suppress(InputError):  # there is no motif
-            fit = max(fit, on_sequences(rows), key=_merit)
-        fit.notes.append("The better of two fits was kept; --aligned or --unaligned chooses one.")
+        options |= {"curve": curve, "bend": "sigmoid" if activity else "plateau", "physical": not activity}
+        fit = fit_aligned("affinity", rows, family, frame, pairs=pairs, reference=reference, **options)
     else:
-        fit = on_sites(rows) if aligned else on_sequences(rows)
-    measured = f"{rows.columns['values'] or 'mean bin'}, taken as {SCALES[scale]}"
-    return replace(
-        fit, parameters=fit.parameters | {"scale": scale}, statistics={"values": measured} | fit.statistics
-    )
+        signal = to_signal(rows.values["values"], scale)
+        options |= {"motifs": motifs, "width": width, "strand": strand or "both", "threads": threads}
+        values = signal if activity else _affinities(signal)
+        # An energy's noise is relative, so strong affinities are less certain.
+        weights = rows.values["weights"] / (1 if activity else values)
+        fit = fit_matrix_reduce(rows, values, weights, signs=(1, -1) if activity else (1,), **options)
+        fit.parameters["range"] = [signal.min(), signal.max()]
+    fit.parameters["scale"] = scale
+    column = rows.columns["values"]
+    measured = f"{f'column {column}' if column else 'the mean bin'}, taken as {SCALES[scale]}"
+    method = "regression on aligned sites" if aligned else "MatrixREDUCE on unaligned sequences"
+    return replace(fit, statistics={"values": measured, "method": method} | fit.statistics)
 
 
 def predict(
@@ -156,7 +146,7 @@ def evaluate(
     scale = _read(rows, fit.parameters["scale"])
     signal = to_signal(rows.values["values"], scale)
     if scale != "activity" and "range" in fit.parameters:
-        signal = np.exp(signal - signal.max())
+        signal = _affinities(signal)
     return prediction.evaluate_rows(fit, rows, signal, partial(_signals, threads=threads))
 
 
@@ -169,8 +159,9 @@ def _signals(fit: Fit, sequences: Sequences, threads: int | None) -> Floats:
     return motif_signals(fit, sequences, threads) if unaligned else prediction.signals(fit, sequences)
 
 
-def _merit(fit: Fit) -> float:
-    return fit.statistics.get("cross_validated_r2", fit.statistics.get("adjusted_r2", -np.inf))
+def _affinities(signal: Floats) -> Floats:
+    """Relative to the strongest. It is they, and not energies, that add up over a sequence."""
+    return np.exp((signal - signal.max()).clip(-30))
 
 
 def _read(rows: Rows, scale: str | None) -> str:
@@ -219,17 +210,22 @@ def _read_bins(rows: Rows, bins: dict[str, int]) -> None:
     rows.keep(reads > 0, "no reads")
 
 
-def _looks_aligned(words: Any) -> bool | None:
-    """None if the sequences alone cannot tell."""
+def _looks_aligned(rows: Rows, scale: str) -> bool:
+    """Whether the sequences are short, or variants of one, or have values that depend on fixed positions."""
+    words = rows.values["sequences"]
     lengths = np.fromiter(map(len, words), np.intp, len(words))
     usual = int(np.bincount(lengths).argmax())
-    if lengths.max() <= _SITE_LENGTH:
+    if lengths.max() <= _SITE_LENGTH or (lengths == usual).mean() < 0.9:
+        return bool(lengths.max() <= _SITE_LENGTH)
+    sample = np.flatnonzero(lengths == usual)[:: len(words) // 10_000 + 1]
+    codes = encode("".join(words[sample])).reshape(len(sample), usual)[:, :1000].T
+    counts = np.array([np.bincount(letters, minlength=6) for letters in codes])
+    if (random := counts.max(axis=1) < 0.6 * len(sample)).sum() <= _SITE_LENGTH:
         return True
-    if (lengths == usual).mean() < 0.9:
-        return False
-    sample = words[lengths == usual][:: len(words) // 1000 + 1]
-    codes = encode("".join(sample)).reshape(len(sample), usual)
-    random = sum(np.bincount(letters).max() < 0.6 * len(sample) for letters in codes.T)
-    if random <= _SITE_LENGTH:
-        return True
-    return None if usual <= MAX_WIDTH and not np.ptp(lengths) and len(words) > 3 * usual else False
+    order = ranks(to_signal(rows.values["values"][sample], scale))
+    order = (order - order.mean()) / (order.std() or 1)
+    totals, counts = np.array([np.bincount(letters, order, 6) for letters in codes[random]]), counts[random]
+    # Base composition can matter without alignment, so what all positions share does not count.
+    totals -= counts * totals.sum(axis=0) / counts.sum(axis=0).clip(1)
+    excess = (totals**2 / counts.clip(1)).sum() - (freedom := 3 * len(totals))
+    return bool(excess > max(0.1 * len(sample), 5 * (2 * freedom) ** 0.5))

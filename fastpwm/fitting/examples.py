@@ -130,8 +130,13 @@ def _read_labels(rows: Rows, positive: str | None) -> None:
             found[name] = str(positive)
         elif positive is None and usual and (given is not None or "strand" not in name.lower()):
             found[name] = usual[0]
-    if len(found) > 1 or (not found and (given is not None or positive is not None)):
-        raise table.error(None, "cannot tell which rows are sites; give both --column and --positive")
+    # Taking labelled non-sites for sites would give a wrong matrix without a word.
+    unread = table.find("class", "label") if given is None else table.column(given)
+    if len(found) > 1 or (
+        not found and (positive is not None or (unread and len(set(table.text(unread))) > 1))
+    ):
+        among = f" from column {', '.join(found) or unread}" * bool(found or unread)
+        raise table.error(None, f"cannot tell which rows are sites{among}; give --column and --positive")
     for name, label in found.items():
         rows.columns["labels"] = name
         rows.values["labels"] = table.matches(name, label)

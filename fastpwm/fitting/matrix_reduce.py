@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ from fastpwm.sequences.encoded import Sequences
 
 MAX_MOTIFS = 20
 WIDTHS = (5, 24)
+#: With fewer sequences, a matrix would fit the noise, so a motif stays the word that seeded it.
+MIN_SEQUENCES = 100
 
 # A prior of about 2 kT. Without it, a motif can sharpen until it fits one outlier.
 _RIDGE = 0.25
@@ -66,7 +69,7 @@ class Problem:
     def solve(self, sums: Sums, residuals: Floats) -> tuple[float, Floats, Floats]:
         """The coefficient, the part of the sums that counts, and the new residuals."""
         own = self.rest(sums.values)
-        coefficient = own @ residuals / (own @ own + 1e-300)
+        coefficient = float(own @ residuals / (own @ own + 1e-300))
         return coefficient, own, residuals - coefficient * own
 
     def information(self, sums: Sums, parameters: Parameters) -> tuple[Floats, Floats]:
@@ -79,9 +82,8 @@ class Problem:
         return jacobian * (coefficient / noise), left / noise
 
     def _squares(self, left: Floats) -> float:
-        return float(
-            left @ left + 1e-6 * self.residuals @ self.residuals
-        )  # the sums have float32's precision
+        """With one more row that nothing explains, so that a perfect fit to a few rows is not worth all."""
+        return float(left @ left + self.residuals @ self.residuals / len(left))
 
     def fit(self, start: Terms, previous: Trial | None = None, tolerance: float = 0.3) -> Trial:
         """The loss is minus ln likelihood, and the state is whether the fit converged."""
@@ -100,6 +102,9 @@ class Problem:
             jacobian = self.information(latest, parameters)[0]
             return jacobian.T @ jacobian
 
+        if len(self.values) < MIN_SEQUENCES:
+            vector = parameters.vector(start)
+            return Trial(parameters.terms(vector), objective(vector)[0], True)
         optimum = minimise(
             objective,
             parameters.vector(start),
@@ -112,16 +117,29 @@ class Problem:
 
     def starts(self, signs: tuple[int, ...]) -> list[Terms]:
         """The words that go with the residuals beyond chance, with outliers capped, the best first."""
-        limit = 3 * self.residuals.std()
+        if not (limit := 3 * self.residuals.std()):
+            return []
         capped = self.residuals.clip(-limit, limit)
         capped -= self._axes @ (self._axes.T @ capped)
-        gains = []
+        gains, freedom = [], np.count_nonzero(self.scales) - self._axes.shape[1]
         for sign in signs:
             for seed in find_seeds(self.windows.sequences, sign * capped, both_strands=self.strand == "both"):
                 coefficient, _, left = self.solve(self.sums(seed.terms(cost=4)), capped)
-                gain = (len(left) - self._axes.shape[1]) / 2 * math.log(capped @ capped / self._squares(left))
+                gain = freedom / 2 * math.log(capped @ capped / (left @ left + 1e-300))
                 gains += [(gain, seed.word, seed)] if sign * coefficient > 0 and gain > _CHANCE else []
         return [seed.terms() for *_, seed in sorted(gains, reverse=True)[:2]]
+
+    def find(self, count: int, signs: tuple[int, ...], widths: tuple[int, int]) -> list[Terms]:
+        """Up to `count` motifs, each from the residuals of those before it."""
+        found: list[Terms] = []
+        options: dict[str, Any] = {"widths": widths, "palindromic": self.palindromic}
+        while len(found) < count and (starts := (rest := self.beside(found)).starts(signs)):
+            if self.palindromic:
+                starts = [mirrored for start in starts for mirrored in palindromic_starts(start)]
+            found.append(
+                search(rest.fit, starts, column_cost=1.5 * math.log(len(self.values)), **options).terms
+            )
+        return found
 
     def beside(self, motifs: list[Terms]) -> Problem:
         return replace(
@@ -139,7 +157,7 @@ class Problem:
     def regressed(self, motifs: list[Terms]) -> tuple[Floats, Floats]:
         """The coefficients of `others` and then of the motifs, and the fitted values."""
         columns = self.beside(motifs).others
-        coefficients = np.linalg.lstsq(columns * self.scales[:, None], self.values * self.scales, rcond=None)[
+        coefficients: Any = np.linalg.lstsq(columns * self.scales[:, None], self.values * self.scales, None)[
             0
         ]
         return coefficients, columns @ coefficients
@@ -169,34 +187,31 @@ def fit_matrix_reduce(
     indicators = np.eye(len(labels))[rows.values["groups"]]
     problem = Problem(windows, values, np.sqrt(weights), indicators, strand, palindromic)
     widths = (width, width) if width else (min(WIDTHS[0], windows.longest), min(WIDTHS[1], windows.longest))
-    found: list[Terms] = []
-    while len(found) < motifs and (starts := (rest := problem.beside(found)).starts(signs)):
-        if palindromic:
-            starts = [mirrored for start in starts for mirrored in palindromic_starts(start)]
-        cost = 1.5 * math.log(len(values))
-        found.append(search(rest.fit, starts, widths=widths, column_cost=cost, palindromic=palindromic).terms)
-    if not found:
+    if not (found := problem.find(motifs, signs, widths)):
         cause = "no word is enriched in the sequences with strong values, so there is no motif to fit"
         raise rows.table.error(None, f"{cause}; check the column and its --scale, or give --aligned")
     trials = problem.refitted(found, 0.01)
     found = [trial.terms for trial in trials]
+    size = len(labels) + sum(Parameters(terms.width, (), palindromic).size for terms in found)
 
     def held_out(test: NDArray[np.bool_]) -> Floats:
         training = replace(problem, scales=problem.scales * ~test)
-        return training.regressed([trial.terms for trial in training.refitted(found, 0.1)])[1][test]
+        # With few rows, a fit that started from all of them would remember the held-out ones.
+        starts = training.find(motifs, signs, widths) if len(values) < 20 * size else found
+        return training.regressed([trial.terms for trial in training.refitted(starts, 0.1)])[1][test]
 
     coefficients, fitted = problem.regressed(found)
     intercepts, slopes = np.split(coefficients, [len(labels)])
-    size = len(labels) + sum(Parameters(terms.width, (), palindromic).size for terms in found)
-    statistics = {"sequences": len(values), "method": "MatrixREDUCE, on unaligned sequences"}
+    statistics = {"sequences": len(values)}
     statistics |= {f"coefficient_{number}": slope for number, slope in enumerate(slopes.tolist(), 1)}
     statistics |= explained(fitted, cross_validated(held_out, parts), values, weights, len(values) - size)
-    notes = rows.account() + [f"No word in the residuals supports a motif {len(found) + 1}."] * (
-        len(found) < motifs
-    )
-    if size > len(values) / 2:
+    notes = rows.account()
+    if len(found) < motifs:
+        notes.append(f"No word in the residuals supports a motif {len(found) + 1}.")
+    if len(values) < MIN_SEQUENCES:
         notes.append(
-            f"With {len(values)} sequences for {size} parameters, most energies are little more than guesses."
+            f"Energies are not determined by fewer than {MIN_SEQUENCES} sequences: "
+            "the matrix is only the best word, with one cost for every mismatch."
         )
     modes = [
         replace(Mode(terms, palindromic=palindromic).gauged(), offset=math.log(abs(slopes[0] / slope)))
@@ -220,6 +235,8 @@ def fit_matrix_reduce(
 
 
 def _errors(problem: Problem, terms: Terms) -> Terms:
+    if len(problem.values) < MIN_SEQUENCES:
+        return Terms(np.full((terms.width, 4), np.inf))
     parameters = Parameters(terms.width, (), problem.palindromic)
     jacobian, _ = problem.information(problem.sums(terms), parameters)
     return parameters.errors(parameters.vector(terms), Covariance.from_information(jacobian.T @ jacobian))

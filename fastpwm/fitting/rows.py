@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -90,11 +89,6 @@ class Rows:
             found = f"found {self.values[role][wrong][0]:g} in column {self.columns[role]}"
             raise self.table.error(int(wrong.argmax()), f"{found}; expected {expected}")
 
-    def copy(self) -> Rows:
-        other = copy(self)
-        vars(other).update({name: copy(value) for name, value in vars(self).items()})
-        return other
-
     def named(self, pattern: str) -> list[str]:
         """The columns of numbers whose names match, or failing that, hold a match."""
         names = self.table.numeric_columns()
@@ -133,7 +127,7 @@ class Rows:
         return self.values[role]
 
     def read_sites(self, positions: Positions, advice: str = "") -> tuple[int, int]:
-        """Read `values["sites"]`: base codes, with 4 for a gap. Gives the first column and the full length."""
+        """Read `values["sites"]`: base codes, with 4 for a gap. Gives their start and the full length."""
         words = self.values["sequences"]
         lengths = np.fromiter(map(len, words), np.intp, len(words))
         length = int(np.bincount(lengths).argmax())

@@ -20,7 +20,7 @@ def perceptron(points: Floats) -> tuple[Floats, bool]:
     at = clean = 0
     for _ in range(_STEPS + 5 * len(points) // _BLOCK):
         wrong = points[at : at + _BLOCK] @ weights <= 0
-        if wrong[first := wrong.argmax()]:
+        if wrong[first := int(wrong.argmax())]:
             weights += points[at + first]
             total += weights
             at, clean = (at + first + 1) % len(points), 0

@@ -116,7 +116,7 @@ def _nested(
             )
         bent = best.bent(curve)
         tests[f"{curve}_p"] = p = bent.p_value(best.deviance, best.freedom)
-        best = best if optional and not (p < _KEEP_CURVE and bent.converged) else bent
+        best = best if optional and not p < _KEEP_CURVE else bent
     for design in richer:
         wider = best.widened(design)
         tests["pairs_p"] = wider.p_value(best.deviance, best.freedom)

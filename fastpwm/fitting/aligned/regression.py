@@ -103,39 +103,43 @@ class Regression:
         ridge = np.zeros(len(self.vector))
         if not (straight and isinstance(self.family, Normal)):
             ridge[: self.design.parameters.size] = self.design.parameters.ridge(_RIDGE)
+        # Intercepts come in the data's units, and the limit on a step is meant for energies.
+        units = np.ones(len(self.vector))
+        units[size : size + self.group_count] = self.family.observed.std() or 1
         latest = self
 
         def objective(vector: Floats) -> tuple[float, Floats]:
             nonlocal latest
-            latest = replace(self, vector=vector)
-            return latest.objective()
+            latest = replace(self, vector=vector * units)
+            loss, gradient = latest.objective()
+            return loss, gradient * units
 
         optimum = minimise(
             objective,
-            self.vector,
-            curvature=lambda _: latest.information(),
+            self.vector / units,
+            curvature=lambda _: latest.information() * np.outer(units, units),
             ridge=ridge,
-            tolerance=1e-7 if straight else 1e-2,
+            tolerance=1e-7 if straight else 0.03,
             max_step=2 if ridge.any() else math.inf,
             refresh=4,
         )
-        vector = np.append(self.design.simplest(optimum.vector[:size]), optimum.vector[size:])
+        vector = np.append(self.design.simplest(optimum.vector[:size]), (optimum.vector * units)[size:])
         return replace(self, vector=vector, converged=optimum.converged)
 
     def bent(self, curve: str) -> Regression:
-        """From a linear fit, the fit of a curve. It starts from the best stretch and shift of the energies."""
+        """From a linear fit, the fit of a curve, started at the best stretch and shift of the energies."""
         if curve == "linear":
             return self
         some = slice(None, None, len(self.groups) // 5000 + 1)
         energies = self.energies[some]
         target = (self.family.observed - self.intercepts[self.groups])[some]
-        unit = 1 / (energies.std() + 1e-9) if curve == "sigmoid" else 1.0
+        unit = 1 / (energies.std() or 1) if curve == "sigmoid" else 1.0
         starts = []
         for stretch, bend in product((1, 1.5, 2.5, 4), np.quantile(energies, (0.01, 0.1, 0.3, 0.5, 0.8, 1))):
             heights = response(curve, unit * stretch * (energies - bend))[0]
             amplitude = 1.0
             if curve == "sigmoid":
-                amplitude = max(np.cov(heights, target)[0, 1] / (heights.var() + 1e-12), 1e-3)
+                amplitude = max(np.cov(heights, target)[0, 1] / (heights.var() + 1e-12), 1e-3 * target.std())
             left = target - amplitude * heights
             starts.append((left.var(), unit * stretch, bend, left.mean(), amplitude))
         _, stretch, bend, level, amplitude = min(starts)
@@ -173,7 +177,7 @@ class Regression:
         family = self.family
 
         def total(values: Floats) -> Floats:
-            return np.bincount(self.groups, family.weights * values)[self.groups] + 1e-100
+            return np.bincount(self.groups, family.weights * values).astype(float)[self.groups] + 1e-100
 
         if isinstance(family, Binomial):
             flat = np.log(total(family.first) / total(family.second))
