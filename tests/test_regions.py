@@ -34,6 +34,7 @@ def read(tmp_path, content):
     [
         "chr1\t5\t100000\ta\nchr2\t0\t9\t.\n",
         "track name=x\r\nbrowser hide all\r\n# note\r\n\r\nchr1\t5\t100000\ta\r\nchr2\t0\t9\t.",
+        "chr1\t5\t100000\ta  \n \nchr2\t0\t9\t. \n",
         "chr1  5 100000 a\nchr2 0  9 .\n",
         'chrom\tchromStart\tchromEnd\tname\n"chr1"\t5\t1e+05\t"a"\n"chr2"\t0.0\t9\t""\n',
         "chr1\t5\t100000\ta\t\t\n\t\t\t\t\nchr2\t0\t9\t.\t\t\n",
@@ -122,6 +123,17 @@ def test_changed_regions_are_reported_and_keep_their_rows():
     assert all(note in str(warning.message) for note, warning in zip(notes, caught, strict=True))
     with pytest.raises(InputError, match=r"none of the regions' chromosomes \(I\) .* chr1, chr2"):
         fastpwm.scan(MOTIFS, GENOME, regions=[("I", 0, 9)])
+
+
+def test_rna_motifs_on_minus_strand_regions_are_reported(tmp_path):
+    motif = fastpwm.Motif(np.eye(4)[[0, 3, 3, 3, 0, 1, 1, 2]], rna=True)
+    regions = read(tmp_path, "chr1\t0\t50\ta\t0\t+\nchr1\t0\t50\tb\t0\t-\n")
+    for function in fastpwm.scan, fastpwm.occupancy:
+        with pytest.warns(FastpwmWarning, match="minus strand has 1 of 2 regions"):
+            function(motif, GENOME, regions=regions)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            function(motif, GENOME, regions=regions.take(regions.reverse), strand="-")
 
 
 def test_no_regions_give_no_hits():

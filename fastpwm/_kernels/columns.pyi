@@ -23,3 +23,6 @@ def gather_ranges(
 def site_letters(
     codes: NDArray[np.uint8], starts: NDArray[np.int64], reverse: NDArray[np.uint8], bounds: NDArray[np.int64]
 ) -> NDArray[np.uint8]: ...
+def best_rows(
+    segment: NDArray[np.int32], motif: NDArray[np.int32], score: NDArray[np.float64], motifs: int
+) -> NDArray[np.int64]: ...

@@ -86,3 +86,27 @@ def site_letters(
                 for k in range(first, first + size):
                     out[k] = letters[out[k] & 7]
     return result
+
+
+def best_rows(const int32_t[::1] segment, const int32_t[::1] motif, const double[::1] score, Py_ssize_t motifs):
+    """The rows, in order, that first reach the highest score of their motif in their run of one segment."""
+    cdef Py_ssize_t count = segment.shape[0], first = 0, last, i, kept = 0
+    if motif.shape[0] != count or score.shape[0] != count:
+        raise ValueError("the columns differ in length")
+    for i in range(count):
+        if not 0 <= motif[i] < motifs:
+            raise ValueError("a motif is out of range")
+    result = np.empty(count, np.int64)
+    cdef int64_t[::1] rows = result, leader = np.full(motifs, -1, np.int64)
+    with nogil:
+        while first < count:
+            last = first
+            while last < count and segment[last] == segment[first]:
+                if leader[motif[last]] < first or score[last] > score[leader[motif[last]]]:
+                    leader[motif[last]] = last
+                last += 1
+            for i in range(first, last):
+                rows[kept] = i
+                kept += leader[motif[i]] == i
+            first = last
+    return result[:kept]

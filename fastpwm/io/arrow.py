@@ -12,7 +12,7 @@ from fastpwm.sequences.labels import Labels
 
 pa = import_extra("pyarrow", "arrow")
 
-ROW_GROUP = 1 << 18
+ROW_GROUP = 1 << 17
 
 
 def as_table(columns: Mapping[str, Any], dictionaries: Container[str]) -> Any:

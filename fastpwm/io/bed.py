@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
@@ -15,19 +16,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastpwm.errors import FormatError, InputError
+from fastpwm.errors import FastpwmWarning, FormatError, InputError
 from fastpwm.io import text
 from fastpwm.io.files import PathLike, display_name, read_text
 from fastpwm.models.terms import Floats
 from fastpwm.sequences.intervals import Integers
 from fastpwm.sequences.labels import Labels
 
-#: A path, `Regions`, a data frame or mapping of columns, or (chrom, start, end[, name[, score]]) tuples.
+#: A path, `Regions`, a data frame or mapping of columns, or tuples of BED's first three to six fields.
 RegionsLike = Any
 
 MAX_POSITION = 1 << 40
-_NOT_DATA = re.compile(r'^(?:"?#|(?:track|browser) |[ \t]*$).*', re.MULTILINE)
+_NOT_DATA = re.compile(r'\n(?:"?#.*|(?:track|browser) .*|[ \t]+(?=\n|$))')
 _FRAME_COLUMNS = {"chromosome": "chrom", "chr": "chrom", "seqnames": "chrom", "value": "score"}
+_ARRAYS = ("chrom_index", "start", "end", "score", "summit", "reverse")
 _Columns = dict[str, Any]
 
 
@@ -46,6 +48,8 @@ class Regions:
         The signal value of a peak file, the value of a bedGraph, or else BED's score; NaN if there is none.
     summit : array
         The genome position of a narrowPeak's summit, or else of the region's middle.
+    reverse : array
+        Whether the region is marked as on the minus strand. Sequences and hits keep the genome's strands.
     """
 
     chroms: list[str]
@@ -55,6 +59,11 @@ class Regions:
     names: Labels
     score: Floats
     summit: Integers
+    reverse: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+
+    def __post_init__(self) -> None:
+        if not len(self.reverse):
+            object.__setattr__(self, "reverse", np.zeros(len(self), bool))
 
     def __len__(self) -> int:
         return len(self.start)
@@ -69,15 +78,22 @@ class Regions:
     def take(self, which: ArrayLike | slice) -> Regions:
         """The regions chosen by indices, a Boolean mask or a slice."""
         rows = np.arange(len(self))[which]  # type: ignore[index]
-        columns = {
-            key: getattr(self, key)[rows] for key in ("chrom_index", "start", "end", "score", "summit")
-        }
+        columns = {key: getattr(self, key)[rows] for key in _ARRAYS}
         return replace(self, names=self.names.take(rows), **columns)
 
     def around_summits(self, width: int) -> Regions:
         """`width` bases centred on each summit, cut off at position 0."""
         start = self.summit - width // 2
         return replace(self, start=np.maximum(start, 0), end=start + width)
+
+    def check_strands(self, models: Iterable[Any], strand: str | None) -> None:
+        """Warn if RNA motifs would by default read the wrong strand of some regions."""
+        if strand is None and self.reverse.any() and any(getattr(model, "rna", False) for model in models):
+            message = (
+                f"the minus strand has {self.reverse.sum():,} of {len(self):,} regions, but RNA motifs read "
+                "the plus strand; scan those regions on their own, with the strand set to -"
+            )
+            warnings.warn(message, FastpwmWarning, stacklevel=2)
 
 
 def read_regions(regions: RegionsLike) -> Regions:
@@ -87,7 +103,7 @@ def read_regions(regions: RegionsLike) -> Regions:
     ----------
     regions
         The path of a BED, bedGraph, narrowPeak or broadPeak file, plain or compressed; a data frame or
-        mapping with the columns chrom, start and end, and optionally name and score; or tuples of those values.
+        mapping with the columns chrom, start and end, and optionally name and score; or such tuples.
     """
     if isinstance(regions, Regions):
         return regions
@@ -97,8 +113,7 @@ def read_regions(regions: RegionsLike) -> Regions:
     parts = list(_file_parts(regions, chroms))
     if not parts:
         raise FormatError(display_name(regions), None, "found no regions; expected BED")
-    keys = ("chrom_index", "start", "end", "score", "summit")
-    columns = {key: np.concatenate([getattr(part, key) for part in parts]) for key in keys}
+    columns = {key: np.concatenate([getattr(part, key) for part in parts]) for key in _ARRAYS}
     return Regions(list(chroms), names=Labels.concatenate(part.names for part in parts), **columns)
 
 
@@ -108,7 +123,7 @@ def _file_parts(path: PathLike, chroms: dict[str, int]) -> Iterator[Regions]:
     layout, at, before = None, 0, 1
     while at < len(content):
         end = content.find("\n", at + (1 << 20)) + 1 or len(content)
-        lines = _NOT_DATA.sub("", content[at:end]).split("\n")
+        lines = [line.rstrip(" ") for line in _NOT_DATA.sub("\n", "\n" + content[at:end]).split("\n")[1:]]
         if layout is None and (first := next(filter(None, lines), None)):
             if _is_header(first, source):
                 lines[lines.index(first)] = ""
@@ -136,8 +151,10 @@ class _Layout:
         self.separator = "\t" if row.count("\t") >= 2 else None
         self.quoted = row.startswith('"')  # as R writes tables by default
         fields = row.rstrip().split(self.separator)
-        numeric = [not math.isnan(_number(field)) for field in fields]
+        numeric = [not math.isnan(_number(value)) for value in fields]
         self.places = {"chrom": 0, "start": 1, "end": 2} | ({"name": 3} if len(fields) > 3 else {})
+        if fields[5:6] in (["+"], ["-"], ['"+"'], ['"-"']):
+            self.places["strand"] = 5
         # Nine columns may also be BED9, whose seventh and eighth are positions within the region.
         thick = len(fields) > 7 and _number(fields[1]) <= _number(fields[6]) <= _number(fields[7])
         if len(fields) in (9, 10) and all(numeric[6:]) and (len(fields) == 10 or not thick):
@@ -148,7 +165,7 @@ class _Layout:
     def parse(self, rows: list[str], error: Callable[[int, str], InputError]) -> _Columns:
         rows = [row.replace('"', "") for row in rows] if self.quoted else rows
         for numbers in (float, object):  # text where a number should be is left for `_regions` to judge
-            kinds = [(key, object if key in ("chrom", "name") else numbers) for key in self.places]
+            kinds = [(key, object if key in ("chrom", "name", "strand") else numbers) for key in self.places]
             try:
                 table = np.loadtxt(
                     rows, kinds, None, self.separator, usecols=list(self.places.values()), ndmin=1
@@ -162,7 +179,7 @@ class _Layout:
 
 
 def _object_columns(regions: Any) -> _Columns:
-    keys = "chrom", "start", "end", "name", "score"
+    keys = "chrom", "start", "end", "name", "score", "strand"
     columns: _Columns = {}
     with suppress(TypeError):
         if isinstance(regions, Mapping) or hasattr(regions, "columns"):
@@ -196,7 +213,8 @@ def _regions(columns: _Columns, chroms: dict[str, int], error: Callable[[int, st
     summit = np.where((peak >= 0) & (peak <= end - start), start + peak, (start + end) // 2).astype(np.int64)
     first, last = start.astype(np.int64), end.astype(np.int64)
     names = _names(columns.get("name"), text.labelled(Labels.of(chroms), index), first, last)
-    return Regions(list(chroms), index, first, last, names, score, summit)
+    reverse = columns["strand"] == "-" if "strand" in columns else np.zeros(len(found), bool)
+    return Regions(list(chroms), index, first, last, names, score, summit, reverse)
 
 
 def _names(given: NDArray[np.object_] | None, chrom: text.Column, start: Integers, end: Integers) -> Labels:

@@ -86,7 +86,8 @@ def read_text(path: PathLike, *, limit: int = 2**31) -> str:
     ).best()
     if text is None:
         raise FormatError(source.name, None, "found binary data; expected text")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    content = str(text)
+    return content.replace("\r\n", "\n").replace("\r", "\n") if "\r" in content else content
 
 
 def refuse_overwriting(output: PathLike | None, inputs: Iterable[PathLike | None]) -> None:

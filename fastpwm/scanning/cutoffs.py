@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from fastpwm.errors import InputError
 from fastpwm.models.distribution import ScoreDistribution, checked_pvalue
 from fastpwm.models.grid import GridMatrix
+from fastpwm.models.library import Models, as_library
+from fastpwm.models.motif import Motif
 from fastpwm.models.terms import Floats
 from fastpwm.parallel import ordered_map
 
@@ -42,6 +44,12 @@ class Rule:
             raise InputError(f"found the relative score {self.relative}; expected a number from 0 to 1")
         if self.short_motifs not in ("skip", "best"):
             raise InputError(f"found short_motifs={self.short_motifs!r}; expected 'skip' or 'best'")
+
+    def scored(self, models: Models) -> Models:
+        """The models with the scores that the thresholds hold for: HOMER's, for HOMER's thresholds."""
+        if not self.own_thresholds:
+            return models
+        return [model.own_scoring() if isinstance(model, Motif) else model for model in as_library(models)]
 
     def fixed_threshold(self, grid: GridMatrix) -> int | None:
         """The integer threshold, unless it comes from a p-value."""
@@ -76,20 +84,23 @@ class Cutoffs:
 
         batches = (grids[start : start + 64] for start in range(0, len(grids), 64))
         prepared = ordered_map(lambda batch: [prepare(grid) for grid in batch], batches, min(threads, 4))
-        thresholds, tables, shifts, short = zip(*(item for batch in prepared for item in batch), strict=True)
+        # At loose cutoffs a library's tables take tens of megabytes, so they are never held twice.
+        tails, summaries = bytearray(), []
+        for threshold, table, shift, is_short in (item for batch in prepared for item in batch):
+            summaries.append((threshold, shift, is_short, len(tails) // 8, table[-1]))
+            tails += table.data
+        thresholds, shifts, short, starts, hit_rates = zip(*summaries, strict=True)
         self.thresholds = np.array(thresholds, np.int64)
         self.units = np.array([grid.unit for grid in grids])
         #: The matrices whose best site does not reach the p-value.
         self.short = [grid.matrix for grid, flag in zip(grids, short, strict=True) if flag]
         #: Per matrix, the best score, the shift from a loss to a table entry, and where the table starts.
-        self.lookup = np.zeros((len(grids), 3), np.int64)
-        self.lookup[:, 0], self.lookup[:, 1] = [grid.best for grid in grids], shifts
-        np.cumsum([len(table) for table in tables[:-1]], out=self.lookup[1:, 2])
-        self.tails = np.concatenate(tables)
+        self.lookup = np.column_stack([[grid.best for grid in grids], shifts, starts])
+        self.tails = np.frombuffer(tails)
         #: Hits expected per base of background.
         self.density = sum(
-            table[-1] * sum(grid.strands)
-            for grid, table, threshold in zip(grids, tables, thresholds, strict=True)
+            rate * sum(grid.strands)
+            for grid, rate, threshold in zip(grids, hit_rates, thresholds, strict=True)
             if threshold <= grid.best
         )
 

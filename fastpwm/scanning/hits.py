@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastpwm._kernels.columns import best_rows
 from fastpwm.io.files import PathLike
 from fastpwm.models.score_matrix import ScoreMatrix
 from fastpwm.models.terms import Floats
@@ -140,11 +141,11 @@ class Hits:
 
     def best(self) -> Hits:
         """Each motif's best hit in each sequence, by weighted score; among equals the first."""
-        cells, cell = np.unique(self.record * len(self.motifs.ids) + self.motif_index, return_inverse=True)
-        scores, highest = self.weighted_score, np.full(len(cells), -np.inf)
-        np.maximum.at(highest, cell, scores)
-        candidates = np.flatnonzero(scores == highest[cell])
-        return self[np.sort(candidates[np.unique(cell[candidates], return_index=True)[1]])]
+        hits = self[np.argsort(self.segment, kind="stable")] if (np.diff(self.segment) < 0).any() else self
+        segment, motif = np.ascontiguousarray(hits.segment), np.ascontiguousarray(hits.motif_index)
+        return hits[
+            best_rows(segment, motif, np.ascontiguousarray(hits.weighted_score), len(self.motifs.ids))
+        ]
 
     @cached_property
     def sequence_names(self) -> Labels:

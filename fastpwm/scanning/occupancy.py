@@ -118,7 +118,10 @@ def stream_occupancy(
 
         prior = Prior(prior, source.regions)
     resolved = resolve_background(background, source, order=order)
-    binders = [Binder(model, resolved, pseudocount, strand, mu) for model in as_library(motifs)]
+    library = as_library(motifs)
+    if source.regions is not None:
+        source.regions.check_strands(library, strand)
+    binders = [Binder(model, resolved, pseudocount, strand, mu) for model in library]
     widths = [matrix.width for binder in binders for matrix in binder.matrices]
     chains = {"given": resolved, "both": resolved.symmetric()}
     # Taking equal widths together lets one array of priors serve them all.

@@ -54,8 +54,8 @@ class Prior:
         name = self._signal.name
         if absent and not present:
             raise InputError(
-                f"none of the sequences ({some(absent)}) is in {name}, which has {some(self._signal.chroms)}; "
-                "a prior needs whole chromosomes, or regions of a genome"
+                f"none of the sequences ({some(absent)}) is in {name}, which has "
+                f"{some(self._signal.chroms)}; a prior needs whole chromosomes, or regions of a genome"
             )
         if absent:
             warnings.warn(f"sites on {some(absent)} weigh 0: not in {name}", FastpwmWarning, stacklevel=2)

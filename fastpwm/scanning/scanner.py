@@ -17,7 +17,6 @@ from fastpwm.io.inputs import SequencesLike, as_source
 from fastpwm.models.background import BackgroundLike
 from fastpwm.models.grid import GridMatrix, as_integers, grid_matrices
 from fastpwm.models.library import Models, as_library
-from fastpwm.models.motif import Motif
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
 from fastpwm.parallel import thread_count
 from fastpwm.scanning.composition import resolve_background
@@ -83,7 +82,7 @@ class Scanner:
         self.library = as_library(motifs)
         self.background = resolve_background(background)
         self.threads = thread_count(threads)
-        self.mask_lowercase = mask_lowercase
+        self.strand, self.mask_lowercase = strand, mask_lowercase
         scoring: dict[str, Any] = {
             "background": self.background,
             "pseudocount": pseudocount,
@@ -91,10 +90,7 @@ class Scanner:
         }
         self._options: dict[str, Any] = vars(self.rule) | scoring
         self._options |= {"mask_lowercase": mask_lowercase, "threads": threads}
-        models: Any = self.library
-        if own_thresholds:
-            models = [model.own_scoring() if isinstance(model, Motif) else model for model in models]
-        self.grids = grid_matrices(models, **scoring)
+        self.grids = grid_matrices(self.rule.scored(self.library), **scoring)
         self.cutoffs = Cutoffs(self.grids, self.rule, self.threads)
         self.motifs = MotifTable([grid.matrix for grid in self.grids])
         self.overlap = int(self.motifs.widths.max()) - 1
@@ -103,7 +99,7 @@ class Scanner:
         # A task should take milliseconds, and all the waiting results together a few tens of megabytes.
         hits_per_chunk = min(1 << 16, (1 << 18) // self.threads)
         self._capacity = 3 * hits_per_chunk
-        by_hits = 16 + int(hits_per_chunk / (self.cutoffs.density + 1e-9))
+        by_hits = 4 + int(hits_per_chunk / (self.cutoffs.density + 1e-9))
         self.chunk_size = min(1 << 19, (1 << 28) // len(self.grids), by_hits)
         if self.cutoffs.short and short_motifs == "skip":
             warnings.warn(self.short_motif_note("short_motifs='best'"), FastpwmWarning, stacklevel=2)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from fastpwm._kernels import columns
 from fastpwm.io.inputs import SequencesLike, as_source
 from fastpwm.parallel import ordered_map
-from fastpwm.scanning.best import best_of_rows, rows_of_sites, site_limits, sites_of_chunk
+from fastpwm.scanning.best import BestSites, site_limits
 from fastpwm.scanning.hits import Hits
 from fastpwm.sequences.chunks import Chunk, Source
 from fastpwm.sequences.labels import Labels, offsets
@@ -48,6 +49,8 @@ class Search:
         self._prior: Prior | None = None
         self._qvalues: NDArray[np.float64] | None = None
         source = as_source(sequences, regions=regions, mask_lowercase=scanner.mask_lowercase)
+        if source.regions is not None:
+            source.regions.check_strands(scanner.library, scanner.strand)
         if prior is not None:
             from fastpwm.scanning import prior as priors
 
@@ -150,29 +153,28 @@ class Search:
         return self._placed(hits)
 
     def _best_hits(self) -> Iterator[Hits]:
-        scanner, grids = self.scanner, self.scanner.grids
+        """Batches of whole records."""
+        scanner, carried = self.scanner, None
         # Picking from the hits beats scoring every window until about one window in a hundred is a hit.
-        dense = scanner.cutoffs.density >= 0.01 * len(grids) and self._prior is None
-
-        def task(chunk: Chunk) -> tuple[bool, Hits]:
-            if self._prior is not None:
-                batches = [self.hits_of(chunk, rows).best() for rows in scanner.all_rows(chunk)]
-                return chunk.unfinished, Hits.concatenate(batches).best() if batches[1:] else batches[0]
-            if dense:
-                sites = sites_of_chunk(grids, chunk)
-            else:
-                sites = best_of_rows(chunk, scanner.all_rows(chunk), len(grids))
-            return chunk.unfinished, self.hits_of(chunk, rows_of_sites(chunk, sites, scanner.cutoffs))
-
-        size, max_records = site_limits(grids)
-        carried = None
-        for unfinished, hits in ordered_map(
-            task, self.chunks(size if dense else None, max_records), scanner.threads
-        ):
+        if scanner.cutoffs.density < 0.01 * len(scanner.grids) or self._prior is not None:
+            parts = ordered_map(self._best_of_hits, self.chunks(), scanner.threads)
+        else:
+            parts = self._best_of_windows()
+        for chunk, hits in parts:
             hits = hits if carried is None else Hits.concatenate([carried, hits]).best()
-            carried = hits if unfinished else None
-            if not unfinished:
+            carried = hits if chunk.unfinished else None
+            if carried is None:
                 yield hits
+
+    def _best_of_hits(self, chunk: Chunk) -> tuple[Chunk, Hits]:
+        batches = [self.hits_of(chunk, rows).best() for rows in self.scanner.all_rows(chunk)]
+        return chunk, Hits.concatenate(batches).best() if batches[1:] else batches[0]
+
+    def _best_of_windows(self) -> Iterator[tuple[Chunk, Hits]]:
+        scanner, chunks = self.scanner, self.chunks(*site_limits(self.scanner.grids))
+        for sites in ordered_map(partial(BestSites.of, scanner.grids), chunks, scanner.threads):
+            for chunk, rows in sites.rows(scanner.cutoffs.thresholds):
+                yield chunk, self.hits_of(chunk, rows)
 
 
 def _without_codes(chunk: Chunk) -> Chunk:

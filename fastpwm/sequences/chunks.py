@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +57,17 @@ class Chunk:
     def finished(self) -> int:
         """How many records end in this chunk."""
         return self.segments - self.unfinished
+
+    def between(self, first: int, last: int) -> Chunk:
+        """The segments from `first` up to `last`, over the same codes."""
+        return replace(
+            self,
+            bounds=self.bounds[first : last + 1],
+            origins=self.origins[first:last],
+            first_record=self.first_record + first,
+            names=None if self.names is None else self.names.between(first, last),
+            unfinished=self.unfinished and last >= self.segments,
+        )
 
 
 class Source(ABC):

@@ -21,8 +21,10 @@ class Labels:
 
     @classmethod
     def of(cls, labels: Iterable[object]) -> Labels:
-        encoded = [str(label).encode(errors="replace") for label in labels]
-        return cls(b"".join(encoded), offsets(np.fromiter(map(len, encoded), np.int64, len(encoded))))
+        texts = list(map(str, labels))
+        joined = "".join(texts)
+        sizes = map(len, texts if joined.isascii() else (text.encode(errors="replace") for text in texts))
+        return cls(joined.encode(errors="replace"), offsets(np.fromiter(sizes, np.int64, len(texts))))
 
     @classmethod
     def concatenate(cls, parts: Iterable[Labels]) -> Labels:
