@@ -1,4 +1,4 @@
-"""The MODEL argument of `predict` and `evaluate`."""
+"""The MODEL argument of `predict` and `evaluate`, and options for reading the tables of assays."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from fastpwm.cli.motif_input import load_motifs
+from fastpwm.cli.motif_input import Command, load_motifs
 from fastpwm.errors import FormatError
 from fastpwm.fitting.result import Fit, as_fit, load_fit
 from fastpwm.io.model_file import read_document
@@ -22,6 +22,19 @@ where = click.option(
     metavar="COLUMN=VALUES",
     help="Use only the rows with one of these comma-separated values; != leaves them out. Repeatable.",
 )
+
+
+def array_options(command: Command) -> Command:
+    """Add the options of `read_arrays` that only some tables need."""
+    for option in (
+        click.option(
+            "--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, if in doubt."
+        ),
+        click.option("--design", help="Use only this ArrayType of a DREAM5 table, such as HK."),
+        click.option("--factor", help="Use only this TF_Id of a DREAM5 table."),
+    ):
+        command = option(command)
+    return command
 
 
 def load_model_argument(argument: str, options: dict[str, Any]) -> Fit:

@@ -34,19 +34,28 @@ def fit_options(command: Command) -> Command:
     return command
 
 
-def run_fit(fit: Callable[..., Fit], inputs: Iterable[str | None], options: dict[str, Any]) -> Fit:
-    """Check the outputs, call `fit` with the options that are not `fit_options`, and write the results."""
+def run_fit(
+    fit: Callable[..., Fit],
+    inputs: Iterable[str | None],
+    options: dict[str, Any],
+    other_outputs: Iterable[str | None] = (),
+) -> Fit:
+    """Check the outputs, call `fit` with the options that are not `fit_options`, and write the results.
+
+    `other_outputs` are checked too, and left for the caller to write.
+    """
     output, picture, label, quiet = (options.pop(key) for key in ("output", "report", "id", "quiet"))
     paths = [path for path in inputs if path]
-    for target in filter(None, (output, picture)):
+    targets = list(filter(None, (output or "-", picture, *other_outputs)))
+    for target in targets:
+        if sum(os.path.realpath(target) == os.path.realpath(other) for other in targets) > 1:
+            raise InputError(f"{target} would hold two outputs; choose two names")
         refuse_overwriting(target, paths)
         if not os.path.isdir(folder := os.path.dirname(target) or "."):
             raise InputError(f"cannot write {target}: there is no folder {folder}")
     if picture:
         figure_format(picture)
         import_extra("matplotlib", "plot")
-        if output and os.path.realpath(output) == os.path.realpath(picture):
-            raise InputError(f"{output} is both the model file and the report; choose two names")
     result = fit(**options)
     label = label or ("model" if paths[0] == "-" else "_".join(uncompressed_name(paths[0]).stem.split()))
     matrix = result.matrix and replace(result.matrix, id=label)

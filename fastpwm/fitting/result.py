@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastpwm.errors import FormatError, InputError
+from fastpwm.io.arrays import looks_like_array
 from fastpwm.io.files import PathLike, display_name
 from fastpwm.io.inputs import SequencesLike, read_sequences
 from fastpwm.io.model_file import read_document, write_document
+from fastpwm.io.tables import read_table
 from fastpwm.models.library import Models, as_library
 from fastpwm.models.motif import Motif
 from fastpwm.models.terms import Floats, Terms
@@ -80,8 +82,20 @@ class Fit:
         """What the assay would measure for each sequence."""
         return self._call("predict", read_sequences(sequences), **options)
 
-    def evaluate(self, *data: Any, **options: Any) -> dict[str, float]:
-        """Figures of agreement with data: files or tables, or sequences and their measurements."""
+    def evaluate(self, *data: Any, assay: str | None = None, **options: Any) -> dict[str, float]:
+        """Figures of agreement with data: files or tables, or sequences and their measurements.
+
+        With `assay`, "pbm" or "generic", the model alone is judged as a matrix from another tool would be. Such
+        a matrix is by default judged as "pbm" on a table that looks like a universal array.
+        """
+        if assay not in (None, "pbm", GENERIC):
+            raise InputError(f"found the assay {assay!r}; expected 'pbm' or 'generic'")
+        if assay is None and self.assay == GENERIC and len(data) == 1:
+            data = (read_table(data[0], decimal=options.pop("decimal", None)),)
+            is_array = "replicate" in options or looks_like_array(data[0], options.get("sequence_column"))
+            assay = "pbm" if is_array else None
+        if assay not in (None, self.assay):
+            return Fit(self.model, assay).evaluate(*data, **options)
         return self._call("evaluate", *data, **options)
 
     def panels(self) -> list[Panel]:

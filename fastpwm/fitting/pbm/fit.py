@@ -1,0 +1,261 @@
+"""From an array to a fit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from fastpwm.errors import InputError
+from fastpwm.fitting.metrics import pearson, ranks
+from fastpwm.fitting.pbm import published as original
+from fastpwm.fitting.pbm import steps
+from fastpwm.fitting.pbm.binding import MU_RANGE, solve, standard_errors
+from fastpwm.fitting.pbm.evaluation import agreement, site_energies
+from fastpwm.fitting.pbm.model import COMPOSITION, LONG_WORDS, ArrayModel
+from fastpwm.fitting.pbm.probes import Measured, Prepared, prepare
+from fastpwm.fitting.pbm.selection import (
+    MIN_PAIR_GAIN,
+    Selection,
+    held_out_r2,
+    refit,
+    supports,
+    with_best_weights,
+)
+from fastpwm.fitting.result import Fit, as_fit
+from fastpwm.fitting.search import palindromic_starts
+from fastpwm.io.arrays import as_arrays
+from fastpwm.io.tables import Column
+from fastpwm.models.library import Models
+from fastpwm.models.terms import Terms
+
+ModelKind = Literal["auto", "pwm", "dinucleotide"]
+#: The widths that are searched, and those that can be asked for.
+WIDTHS, WIDTH_LIMITS = (8, 14), (4, 30)
+#: One matrix is nearly enough if it reaches this share of the held-out R² of all the binding terms.
+NEARLY_ENOUGH = 0.9
+_MIN_Z = 4.0
+
+
+def fit_pbm(
+    sequences: Any,
+    intensities: ArrayLike | None = None,
+    *,
+    model: ModelKind | None = None,
+    width: int | None = None,
+    palindromic: bool = False,
+    start: Models | None = None,
+    published: bool = False,
+    sequence_column: Column | None = None,
+    column: Column | None = None,
+    factor: str | None = None,
+    design: str | None = None,
+    decimal: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Fit:
+    """Fit binding energies, in kT, to a protein binding microarray.
+
+    Parameters
+    ----------
+    sequences, intensities
+        Probes from their free end, with or without their linker, and their intensities, not logarithms. Without
+        `intensities`, the first argument is a file or table, or a list of replicates to fit jointly.
+    model : "auto", "pwm" or "dinucleotide"
+        "pwm" is one matrix, and "dinucleotide" adds terms for adjacent bases. The default, "auto", adds those,
+        further modes and terms for array artefacts, each only where held-out probes support it.
+    width : int, optional
+        The width of the main mode. By default it is searched for, from 8 to 14 or to that of `start`.
+    palindromic : bool
+        Tie the main mode's strands, and report whether that predicts as well as a free matrix.
+    start : motif, optional
+        Start from this matrix instead of from the brightest words.
+    published : bool
+        Follow the original BEEML-PBM: its position effect, background weights and squared loss, at width 10.
+        The model is then "pwm" by default.
+    sequence_column, column, factor, design, decimal
+        As for `read_arrays`.
+    seed : int
+        Decides which probes are held out.
+    threads : int, optional
+        By default the cores that the process may use. No result depends on it.
+
+    Raises
+    ------
+    InputError
+        Also if no specificity is found: the best matrix does not predict held-out probes.
+    """
+    kind = model or ("pwm" if published else "auto")
+    if kind not in get_args(ModelKind) or (published and kind == "auto"):
+        raise InputError(f"found the model {kind!r}; expected pwm, dinucleotide or, unless published, auto")
+    if width is not None and width not in range(WIDTH_LIMITS[0], WIDTH_LIMITS[1] + 1):
+        raise InputError(f"found the width {width}; expected {WIDTH_LIMITS[0]} to {WIDTH_LIMITS[1]}")
+    reading = {"sequence_column": sequence_column, "column": column, "factor": factor, "design": design}
+    arrays = as_arrays(sequences, intensities, decimal=decimal, **reading)
+    starts = [] if start is None else [Terms(site_energies(as_fit(start).model)[0].singles)]
+    # Sums in BLAS would otherwise depend on the number of cores.
+    with threadpool_limits(1, "blas"):
+        prepared = prepare(arrays, overhang=not published, seed=seed, threads=threads)
+        widths = _widths(width or (original.WIDTH if published else None), starts, prepared.data)
+        fitter = _Fitter(prepared, *prepared.data.split(), steps.Frames(widths, palindromic), starts)
+        return fitter.auto() if kind == "auto" else fitter.plain(kind == "dinucleotide", published)
+
+
+def _widths(width: int | None, starts: Sequence[Terms], data: Measured) -> tuple[int, int]:
+    length = data.probes.design.length
+    if width is None:
+        return WIDTHS[0], min(
+            max([WIDTHS[1], *(terms.width for terms in starts)]), WIDTH_LIMITS[1], length - 2
+        )
+    if width >= length:
+        raise InputError(f"found the width {width}; expected less than the probes' {length} variable bases")
+    return int(width), int(width)
+
+
+@dataclass
+class _Fitter:
+    """Terms are chosen on `training` and `held`, and then fitted to all the probes."""
+
+    prepared: Prepared
+    training: Measured
+    held: Measured
+    frames: steps.Frames
+    starts: list[Terms]
+    statistics: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def plain(self, pairs: bool, published: bool) -> Fit:
+        data = self.prepared.data
+        model = self._first_matrix(ArrayModel([]))
+        model = model if published else with_best_weights(model, self.training, self.held)
+        self.statistics["held_out_r2_(one_matrix)"] = held_out_r2(model, self.held)
+        refine = self._as_published if published else _polished
+        model = matrix = refine(model, data)
+        if pairs:
+            model = refine(replace(model, sites=[model.sites[0].with_pairs()]), data)
+        if _composition_r2(data) > 0.5 * held_out_r2(matrix, self.held):
+            self.notes.append(
+                "Base composition is a strong signal here, and may have shaped the matrix: use auto."
+            )
+        if published:
+            errors = standard_errors(original.regression(data), model.sites, "energies")
+        else:
+            errors = standard_errors(steps.regression_of(model, data), model.sites, "all")
+        return self._result(model, matrix, errors)
+
+    def auto(self) -> Fit:
+        data, training = self.prepared.data, self.training
+        with_offset = self._first_matrix(steps.refit_words(ArrayModel([]), training, COMPOSITION[:1], 2))
+        selection = Selection(
+            steps.refit_sites(replace(with_offset, tables={}), training), training, self.held
+        )
+        selection.add_artefacts(with_offset)
+        matrix = selection.model
+        selection.add_binding_terms()
+        self.notes.append(_verdict(matrix, selection.model, self.held))
+        model = _polished(refit(with_best_weights(selection.model, training, self.held), data), data)
+        matrix = model if matrix is selection.model else steps.refit_sites(matrix, data)
+        errors = standard_errors(steps.regression_of(model, data), model.sites, "all")
+        selection.add_long_words()
+        if "long words" in selection.r2:
+            model = steps.refit_words(model, data, LONG_WORDS)
+        for number, (stage, r2) in enumerate(selection.r2.items()):
+            self.statistics[f"held_out_r2_({'+ ' * (number > 0)}{stage})".replace(" ", "_")] = r2
+        return self._result(model, matrix, errors)
+
+    def _first_matrix(self, rough: ArrayModel) -> ArrayModel:
+        """The best matrix beside the offset of `rough`, palindromic if that was asked for."""
+        training, held = self.training, self.held
+        seeds = (
+            []
+            if self.starts
+            else steps.seeds_of(training, training.values - rough.linear(training.probes), 3)
+        )
+        starts = self.starts or list(map(steps.seed_terms, seeds))
+        free = (
+            steps.first_matrix(rough, training, starts, replace(self.frames, palindromic=False))
+            if starts
+            else rough
+        )
+        # Ranks keep one bright probe from passing for a signal.
+        r = pearson(free.bound(held.probes), ranks(held.values - free.offset(held.probes)))
+        if not r * math.sqrt(len(held.values)) > _MIN_Z:
+            raise InputError(
+                "no specificity found: the best matrix predicts held-out probes no better than chance; "
+                "check that each intensity is beside its own probe"
+            )
+        if not self.frames.palindromic:
+            return free
+        tied = steps.first_matrix(rough, training, palindromic_starts(free.sites[0].terms), self.frames)
+        worse = supports(held, tied, free, 3 * MIN_PAIR_GAIN)
+        self.statistics["held_out_r2_(free)"] = held_out_r2(free, held)
+        self.statistics["held_out_r2_(palindrome)"] = held_out_r2(tied, held)
+        self.notes.append(
+            "A free matrix predicts better than the palindrome, so binding is not symmetric."
+            if worse
+            else "The palindrome predicts as well as a free matrix, as expected of a homodimer."
+        )
+        return tied
+
+    def _as_published(self, model: ArrayModel, data: Measured) -> ArrayModel:
+        (site,), (centre, spread) = model.sites, self.prepared.units
+        effect = original.position_effect(data.probes.codes, centre + spread * data.values)
+        starts = np.arange(len(site.profile)).clip(max=len(effect) - 1)
+        site = site._replace(profile=np.log(effect[starts, None] / effect.sum()))
+        found = solve(original.regression(data), [site], "energies", tolerance=0.01)
+        return ArrayModel(found.sites, float(found.coefficients[0]), converged=found.converged)
+
+    def _result(self, model: ArrayModel, matrix: ArrayModel, errors: list[Terms]) -> Fit:
+        data, (centre, spread) = self.prepared.data, self.prepared.units
+        observed, fitted = centre + spread * data.values, centre + spread * model.predict(data.probes)
+        training = agreement(data.probes.variable, observed, fitted)
+        statistics = (
+            self.prepared.counts
+            | {"mu": model.sites[0].mu, "noise_power": model.noise_power}
+            | self.statistics
+        )
+        statistics |= {f"training_{name}": training[name] for name in ("probe_r2", "8mer_r2")}
+        if model.sites[0].mu < MU_RANGE[0]:
+            self.notes.append("No site is near saturation, so mu is only an upper bound.")
+        return Fit(
+            model.energy_model(),
+            "pbm",
+            parameters=model.parameters()
+            | {"design": data.probes.design._asdict(), "units": [centre, spread]},
+            statistics=statistics,
+            notes=self.notes,
+            errors=errors,
+            converged=model.converged,
+            matrix=matrix.energy_model().to_motif(),
+            observed=observed,
+            fitted=fitted,
+        )
+
+
+def _polished(model: ArrayModel, data: Measured) -> ArrayModel:
+    """Two rounds, since the weights follow the model."""
+    return steps.refit_sites(steps.refit_sites(model, data), data, tolerance=0.1)
+
+
+def _composition_r2(data: Measured) -> float:
+    """The variance that the base counts in each third of a probe explain."""
+    thirds = np.array_split(data.probes.variable.matrix(), 3, axis=1)
+    counts = np.column_stack([(third == base).sum(axis=1) for third in thirds for base in range(4)]).astype(
+        float
+    )
+    return pearson(counts @ np.linalg.lstsq(counts, data.values, rcond=None)[0], data.values) ** 2
+
+
+def _verdict(matrix: ArrayModel, richer: ArrayModel, held: Measured) -> str:
+    one, most = held_out_r2(matrix, held), held_out_r2(richer, held)
+    if richer is matrix:
+        return f"One matrix is enough: no further binding term improves on its held-out R2 of {one:.3f}."
+    return (
+        f"One matrix is {'nearly' if one >= NEARLY_ENOUGH * most else 'not'} enough: further binding terms take "
+        f"held-out R2 from {one:.3f} to {most:.3f}, with artefact terms on both sides."
+    )
