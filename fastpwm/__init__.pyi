@@ -54,6 +54,7 @@ from .models.markov import MarkovBackground as MarkovBackground
 from .models.motif import Motif as Motif
 from .models.score_matrix import ScoreMatrix as ScoreMatrix
 from .models.terms import Terms as Terms
+from .plot.discovery import discovery_report as discovery_report
 from .plot.ensemble import plot_comparison as plot_comparison
 from .plot.ensemble import plot_ensemble as plot_ensemble
 from .plot.ensemble import plot_pairs as plot_pairs
