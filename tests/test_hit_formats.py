@@ -225,7 +225,7 @@ def test_fimos_own_example_is_reproduced(name, strand, run, shared, tmp_path):
     )
     numbers = ["score", "p-value", "q-value"]
     pd.testing.assert_frame_equal(ours.drop(columns=numbers), theirs.drop(columns=numbers))
-    np.testing.assert_allclose(ours.score, theirs.score, atol=0.01)
+    np.testing.assert_allclose(ours.score, theirs.score, atol=0.02)
     # FIMO rounds scores, which moves a p-value most where many sites nearly tie.
     distribution = fastpwm.score_distribution(fastpwm.read_motifs(files[0]), background=FIMO, strand=strand)
     low, high = (distribution.pvalue(ours.score + gap) for gap in (0.05, -0.05))

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -23,27 +26,30 @@ class BigWig:
     def __init__(self, path: PathLike) -> None:
         pybigtools = import_extra("pybigtools", "bigwig")
         self.name, self._lock = display_name(path), threading.Lock()
-        try:
-            # Given a name, the reader would insist on its own extensions.
-            self._reader = pybigtools.open(open(path, "rb"))  # noqa: SIM115
-        except (OSError, pybigtools.BBIReadError) as error:
-            raise self._damaged(error) from None
-        self.chroms = list(self._reader.chroms())
+        # Given a name, the reader would insist on its own extensions.
+        file = open(path, "rb")  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        with self._reading():
+            self._reader = pybigtools.open(file)
+            self.chroms = list(self._reader.chroms())
 
     def fill(
         self, chroms: Integers, starts: Integers, sizes: Integers, out: Values, places: Integers
     ) -> None:
         """Write the values of intervals at `places` of `out`, which holds zeros."""
-        with self._lock:
-            for chrom, start, size, place in np.column_stack([chroms, starts, sizes, places]).tolist():
-                try:
-                    values = self._reader.values(self.chroms[chrom], start, start + size, oob=0.0, fillna=0.0)
-                except Exception as error:  # the reader has exception types of its own
-                    raise self._damaged(error) from None
-                out[place : place + size] = values
+        values = self._reader.values
+        with self._lock, self._reading():
+            for chrom, start, size, at in np.column_stack([chroms, starts, sizes, places]).tolist():
+                out[at : at + size] = values(self.chroms[chrom], start, start + size, oob=0.0, fillna=0.0)
 
-    def _damaged(self, error: Exception) -> FormatError:
-        return FormatError(self.name, None, f"the bigWig file is cut short or damaged ({error})")
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit, MemoryError):
+            raise
+        except BaseException as error:  # a panic in the reader's Rust code is not an Exception
+            raise FormatError(self.name, None, f"the bigWig file is cut short or damaged ({error})") from None
 
 
 class ScoredRegions:

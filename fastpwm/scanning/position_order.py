@@ -17,8 +17,8 @@ from fastpwm.sequences.intervals import Integers, spread
 
 R = TypeVar("R")
 
-#: The most copies of hits that are made at once for the regions that share them.
-MAX_COPIES = 1 << 17
+#: The most copies of hits that all threads together have in hand for the regions that share them.
+MAX_COPIES = 1 << 16
 
 
 def map_by_position(search: Search, finish: Callable[[Hits], R]) -> Iterator[R]:
@@ -38,7 +38,8 @@ def map_by_position(search: Search, finish: Callable[[Hits], R]) -> Iterator[R]:
         ends = reach[np.append(apart, True)] % MAX_POSITION
         merged = replace(regions.take(np.append(True, apart)), end=ends)
         found = filter(None, search.over(source.part(merged)).batches())
-        batches = (part for hits in found for part in _shared_out(hits, regions, starts, reach))
+        limit = MAX_COPIES // search.scanner.threads
+        batches = (part for hits in found for part in _shared_out(hits, regions, starts, reach, limit))
     return ordered_map(finish, batches, search.scanner.threads)
 
 
@@ -50,16 +51,18 @@ def _hit_keys(hits: Hits) -> Integers:
     return hits.chrom_index * np.int64(MAX_POSITION) + hits.start
 
 
-def _shared_out(hits: Hits, regions: Regions, starts: Integers, reach: Integers) -> Iterator[Hits]:
+def _shared_out(
+    hits: Hits, regions: Regions, starts: Integers, reach: Integers, limit: int
+) -> Iterator[Hits]:
     """From the hits of merged regions, a copy for each region that holds the whole site."""
     keys = _hit_keys(hits)
     first, last = int(reach.searchsorted(keys[0], "right")), int(starts.searchsorted(keys[-1], "right"))
     ends = starts[first:last] + regions.end[first:last] - regions.start[first:last]
     firsts = keys.searchsorted(starts[first:last])
     counts = keys.searchsorted(ends) - firsts
-    if counts.sum() > MAX_COPIES and len(hits) > 1:
+    if counts.sum() > limit and len(hits) > 1:
         for half in hits[: len(hits) // 2], hits[len(hits) // 2 :]:
-            yield from _shared_out(half, regions, starts, reach)
+            yield from _shared_out(half, regions, starts, reach, limit)
         return
     region, row = spread(firsts, counts)
     inside = np.flatnonzero(hits.end[row] <= regions.end[first:last][region])
