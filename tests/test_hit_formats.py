@@ -212,6 +212,10 @@ def test_own_thresholds_score_as_homer_does(run, tmp_path):
         found = run("scan", tmp_path / "m.motif", tmp_path / "s.fa", *options).rows[1:]
         assert [row[1] for row in found] == starts
         assert float(found[0][4]) * np.log(2) == pytest.approx(second_best + np.log(0.5 / 0.3), abs=1e-3)
+    motif, options = fastpwm.read_motifs(tmp_path / "m.motif"), {"own_thresholds": True, "strand": "+"}
+    in_peak = fastpwm.peak_sites(motif, ["ACGTT"], **options).score[0]
+    in_allele = fastpwm.allele_effects(motif, ["ACGTT"], ["ACGAT"], **options)["ref_score"][0]
+    assert in_peak == in_allele == pytest.approx(float(found[0][4]), abs=1e-3)
 
 
 @pytest.mark.parametrize(("name", "strand"), [("results.tsv", "both"), ("results-norc.tsv", "+")])

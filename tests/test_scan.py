@@ -185,7 +185,7 @@ def test_a_consensus_finds_exactly_its_sites():
 
 def test_each_mode_and_spacing_has_its_own_hits():
     half = 4.0 - 4 * np.eye(4)[[3, 2, 0, 1, 3, 2, 0, 1]]
-    model = fastpwm.EnergyModel(fastpwm.Mode(half, spacer=fastpwm.Spacer(4, [1, 3], [0, 1])), id="dimer")
+    model = fastpwm.EnergyModel(fastpwm.Mode(half, spacer=fastpwm.Spacer(3, [1, 3], [0, 1])), id="dimer")
     hits = fastpwm.scan(model, "CCTGACATGACCCCCCTGACAAATGACC")
     assert list(zip(hits.motif, hits.start, hits.end, strict=True)) == [
         ("dimer.gap1", 2, 11),

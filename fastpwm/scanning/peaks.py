@@ -47,7 +47,7 @@ def stream_peak_sites(
     """The table of `peak_sites` in batches of whole peaks, each text column as (labels, an index per row)."""
     rule, threads = Rule(pvalue, score, relative, own_thresholds, short_motifs), thread_count(threads)
     resolved = resolve_background(background, peaks.source)
-    grids = grid_matrices(motifs, background=resolved, pseudocount=pseudocount, strand=strand)
+    grids = grid_matrices(rule.scored(motifs), background=resolved, pseudocount=pseudocount, strand=strand)
     cutoffs, every_score = Cutoffs(grids, rule, threads), Cutoffs(grids, Rule(pvalue=1.0), threads)
     table, regions = MotifTable([grid.matrix for grid in grids]), peaks.regions
 

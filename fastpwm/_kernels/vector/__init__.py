@@ -47,6 +47,7 @@ def use_backend(name: str) -> Iterator[None]:
 
 
 if TYPE_CHECKING:
+    from fastpwm._kernels.vector import alleles as alleles
     from fastpwm._kernels.vector import letters as letters
     from fastpwm._kernels.vector import scan as scan
     from fastpwm._kernels.vector import tails as tails

@@ -60,7 +60,7 @@ class VariantScorer:
         rule = Rule(short_motifs=short_motifs, **threshold)
         background = resolve_background(background, source.reference)
         scoring: dict[str, Any] = {"background": background, "pseudocount": pseudocount, "strand": strand}
-        by_model = [grid_matrices(model, **scoring) for model in as_library(motifs)]
+        by_model = [grid_matrices(model, **scoring) for model in as_library(rule.scored(motifs))]
         self.grids = [grid for grids in by_model for grid in grids]
         self.motifs = MotifTable([grid.matrix for grid in self.grids])
         self._first_modes = offsets(np.array(list(map(len, by_model))))[:-1]
