@@ -35,8 +35,8 @@ def extension(name, source, flags=(), macros=()):
     return Extension(
         f"fastpwm._kernels.{name}",
         [str(source)],
-        include_dirs=[str(KERNELS / "simd")],
-        depends=[str(header) for header in sorted(KERNELS.glob("simd/*.h"))],
+        include_dirs=[str(KERNELS), str(KERNELS / "simd")],
+        depends=[str(header) for header in sorted(KERNELS.rglob("*.h"))],
         define_macros=list(macros),
         extra_compile_args=[*COMMON_FLAGS, *flags],
     )

@@ -1,4 +1,5 @@
 import numpy as np
+import py2bit
 import pytest
 
 from fastpwm import FormatError, InputError, read_sequences
@@ -90,3 +91,11 @@ def test_other_text_and_repeated_names_are_refused(tmp_path):
 def test_names_match_exactly_first_and_then_without_the_prefix():
     wanted = ["1", "chr1", "Chr2", "MT", "chrX", "3"]
     assert match_names(wanted, ["chr1", "1", "2", "chrM", "X"]).tolist() == [1, 0, 2, 3, 4, -1]
+
+
+def test_2bit_is_read_as_py2bit_reads_it(tmp_path):
+    (path := tmp_path / "genome.2bit").write_bytes(FORMS["2bit"](GENOME))
+    with py2bit.open(str(path), True) as theirs:
+        for mask in (False, True):
+            ours = Genome(path, mask_lowercase=mask).sequence("chr1", 3, 9001)
+            assert ours == letters(theirs.sequence("chr1", 3, 9001), mask)

@@ -1,13 +1,16 @@
 """Many ranges of a file or an array at once, and the index that finds them in FASTA."""
 
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.errno cimport errno
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy, memset
-from posix.unistd cimport pread
 
 import os
 
 import numpy as np
+
+cdef extern from "pread.h" nogil:
+    int64_t pread(int file, void *out, size_t size, int64_t start)
 
 cdef enum:
     NEAR = 4096  # reading through a gap this small costs less than another system call
@@ -62,6 +65,18 @@ cdef int _read_all(int file, uint8_t *out, int64_t size, int64_t start) noexcept
     return 0
 
 
+cdef void _raise(int status) except *:
+    if status:
+        raise EOFError if status < 0 else OSError(status, os.strerror(status))
+
+
+def read_one(int file, int64_t start, int64_t size):
+    """One range of an open file, as bytes."""
+    cdef bytes content = PyBytes_FromStringAndSize(NULL, size)
+    _raise(_read_all(file, content, size, start))
+    return content
+
+
 def read(int file, const int64_t[::1] starts, const int64_t[::1] sizes, uint8_t[::1] out, const int64_t[::1] places):
     """Like `copy`, from an open file. Neighbours that come in order of start are read together."""
     cdef Py_ssize_t count = sizes.shape[0], first = 0, last, i
@@ -89,8 +104,7 @@ def read(int file, const int64_t[::1] starts, const int64_t[::1] sizes, uint8_t[
             elif sizes[first]:
                 status = _read_all(file, &out[places[first]], sizes[first], starts[first])
             first = last
-    if status:
-        raise EOFError if status < 0 else OSError(status, os.strerror(status))
+    _raise(status)
 
 
 def decode_lines(

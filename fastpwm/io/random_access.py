@@ -41,7 +41,11 @@ class RandomAccess:
         return out, bounds
 
     def read_one(self, start: int, size: int) -> bytes:
-        return self.read(np.array([start], np.int64), np.array([size], np.int64))[0].tobytes()
+        """Bytes as they are on disk."""
+        try:
+            return ranges.read_one(self._file, start, size)
+        except EOFError:
+            raise self._damaged() from None
 
     def _read_into(self, starts: Integers, sizes: Integers, out: Codes, places: Integers) -> None:
         order = np.argsort(starts)
@@ -57,14 +61,14 @@ class BlockAccess(RandomAccess):
     def __init__(self, file: IO[bytes], name: str) -> None:
         super().__init__(file, name)
         packed, sizes = [0], []
-        header = os.pread(self._file, bgzf.HEADER.size, 0)
+        header = self.read_one(0, bgzf.HEADER.size)
         while header:
             if not bgzf.is_block(header):
                 raise self._damaged()
             packed.append(packed[-1] + bgzf.HEADER.unpack(header)[-1] + 1)
             if packed[-1] > self.size:
                 raise self._damaged()
-            following = os.pread(self._file, 4 + bgzf.HEADER.size, packed[-1] - 4)
+            following = self.read_one(packed[-1] - 4, 4 + min(bgzf.HEADER.size, self.size - packed[-1]))
             sizes.append(struct.unpack_from("<I", following)[0])
             header = following[4:]
         if sizes[-1]:  # bgzip ends a file with an empty block
@@ -77,6 +81,6 @@ class BlockAccess(RandomAccess):
         places, start = places[which] + start - starts[which], start - self._bounds[blocks]
         for block, parts in groups(blocks):
             first, last = self._packed[block : block + 2]
-            if (content := bgzf.unpack(os.pread(self._file, last - first, first))) is None:
+            if (content := bgzf.unpack(self.read_one(first, last - first))) is None:
                 raise self._damaged()
             ranges.copy(np.frombuffer(content, np.uint8), start[parts], size[parts], out, places[parts])
