@@ -214,6 +214,16 @@ def test_commands_on_a_saved_ensemble(ensemble, saved, run, tmp_path):
     assert run("ensemble", "show", saved, "-o", saved).failed_with("both an input and the output")
 
 
+def test_rows_without_a_sequence_are_left_out_with_a_warning(tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "sequence;signal\nACGTACGT;1,5\nTTGTACGA;n/a\nGGGTACGA;3\nTotal;4,5\n"
+    )
+    with pytest.warns(fastpwm.FastpwmWarning, match="line 5: found no DNA sequence; left out 1 of 4"):
+        sequences, signal = fastpwm.read_signal(path)
+    assert len(sequences) == 3
+    np.testing.assert_array_equal(signal, [1.5, np.nan, 3])
+
+
 def test_files_without_sound_samples_are_refused(ensemble, saved, run):
     replace(ensemble, parameters=ensemble.parameters | {"samples": ensemble.samples[:, 1:]}).save(saved)
     assert run("ensemble", "show", saved).failed_with("damaged")

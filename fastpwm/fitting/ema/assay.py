@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastpwm.errors import FastpwmWarning
 from fastpwm.fitting.ema.ensemble import as_ensemble
 from fastpwm.fitting.ema.likelihood import ema_likelihood, joint_counts
 from fastpwm.fitting.ema.posterior import as_experiment
@@ -24,7 +26,12 @@ def read_signal(
 ) -> tuple[Sequences, Floats]:
     """The regions of a table (a path or a DataFrame) and one column of measurements, for `fit_ema`."""
     table = read_table(table)
-    table = table.take(table.has_sequence(sequence_column))
+    if not (usable := table.has_sequence(sequence_column)).all():
+        problem = (
+            f"found no DNA sequence; left out {(~usable).sum():,} of {len(table):,} rows for that reason"
+        )
+        warnings.warn(str(table.error(int(usable.argmin()), problem)), FastpwmWarning, stacklevel=2)
+        table = table.take(usable)
     return read_sequences(table.sequences(sequence_column)), table.numbers(signal)
 
 

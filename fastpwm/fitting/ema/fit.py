@@ -167,15 +167,13 @@ class _Goal:
 
 def _require_motif(posterior: Posterior, state: State) -> None:
     """A motif must gain a nat per free element, which chance does not."""
-    gains, needed = (
-        state.gains[len(state.gains) // 2 :].mean(axis=0),
-        3 * len(posterior.split(state.centre)[0]),
-    )
+    needed = max(3 * len(posterior.split(state.centre)[0]), LEAST_GAIN)
+    gains = state.gains[len(state.gains) // 2 :].mean(axis=0)
     best = gains[gains.sum(axis=1).argmax()]
-    if best.sum() < (needed := max(needed, LEAST_GAIN)):
+    if best.sum() < needed:
         raise InputError(
-            f"found no motif: the best matrices raise ln L by {best.sum():.0f} over binding nothing, and "
-            f"{needed} is needed; check the signal, or give a start or a smaller width"
+            f"found no motif: the best matrices raise ln L by {max(best.sum(), 0):.0f} over binding nothing, "
+            f"and {needed} is needed; check the signal, or give a start or a smaller width"
         )
     if best.min() < LEAST_GAIN:
         raise InputError(f"experiment {best.argmin() + 1} shows no sign of the others' motif; leave it out")
