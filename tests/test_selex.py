@@ -125,6 +125,9 @@ class TestRecovery:
         assert_recovers(fit_selex(reads))
         assert_recovers(fit_selex(reads[0], reads[2], rounds=[0, 2]))
 
+    def test_rounds_too_far_apart_are_remarked_on(self):
+        assert "hardly overlap" in fit_selex(simulate_selex(2 * TRUE, reads=2000, rounds=(0, 5))).summary()
+
     def test_later_rounds_stand_in_for_round_0(self, reads):
         assert_recovers(fit := fit_selex([], reads[1], reads[2], reads[3]))
         assert "round 1 serves as the library" in fit.summary()
@@ -206,6 +209,7 @@ class TestReading:
             ["ACGTAC\t2\t1\nTTGTAC\t0\t1\nANGTAC\t1\t1\n"],
             ["sequence,R0,R1\r\nACGTAC,2,1\r\nTTGTAC,0,1\r\n"],
             ["ACGTAC\t2\t1\nTTGTAC\t0\t1"],
+            ["seq\tR1\tR0\nACGTAC\t1\t2\nTTGTAC\t1\t0\n"],
             ["Run 7\n\nid;seq;input;round 1\n7;acgtac;2;1\n8;TTGTAC;;1\n;Total;2;2\n"],
             ["ACGTAC 2\n", ">a\nACG\nTAC\n>b\nTTGTAC\n"],
             ["# run 7\nACGTAC\nACGTAC\n", "@a\nACGTAC\n+\n123456\n@b\nUUGUAC\n+\n@@@@@@\n"],

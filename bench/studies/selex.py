@@ -104,9 +104,12 @@ def simulated() -> None:
 
 def real() -> None:
     print("\n| Data | Best site | Result |\n|---|---|---|")
-    for name in ("GATA3", "CTCF"):
+    for name, width in (("GATA3", 12), ("CTCF", 18)):
         training, held_out = split(name)
-        for label, options in (("", {}), (", no flanks", {"left": "", "right": ""})):
+        for label, options in (
+            ("", {}),
+            (f", no flanks, width {width}", {"left": "", "right": "", "width": width}),
+        ):
             fit = fit_selex(training, **options)
             predicted = auroc(*map(fit.predict, reversed(held_out.values())))
             bare = auroc(*(fastpwm.occupancy(fit, reads)[:, 0] for reads in reversed(held_out.values())))

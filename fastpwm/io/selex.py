@@ -82,10 +82,16 @@ def _are_counted(data: Sequence[Any]) -> bool:
     return first.dtype.kind in "iuf" and first.ndim == 2 and not coded
 
 
+def _named_rounds(names: list[str]) -> dict[str, int]:
+    """The names that give a round's number, in the order of the rounds."""
+    numbers = {name: int(match[1] or 0) for name in names if (match := _ROUND_NAME.fullmatch(name))}
+    return dict(sorted(numbers.items(), key=lambda item: item[1]))
+
+
 def _round_numbers(names: list[str], given: Sequence[int] | None) -> list[int]:
     if given is None:
-        named = [int(match[1] or 0) for name in names if (match := _ROUND_NAME.fullmatch(name))]
-        given = named if len(named) == len(names) else [1] if len(names) == 1 else range(len(names))
+        named, in_order = _named_rounds(names), [1] if len(names) == 1 else range(len(names))
+        given = [named[name] for name in names] if len(named) == len(names) else in_order
     numbers = list(given)
     if len(numbers) != len(names):
         raise InputError(f"found {len(numbers)} round numbers for {len(names)} rounds; expected one each")
@@ -114,7 +120,10 @@ class _Reader:
         if len(reads) != len(table):
             raise InputError(f"found {len(table):,} rows of counts for {len(reads):,} sequences")
         names = self._count_columns(table)
-        return self._kept(names, _batches(reads, np.array([table.counts(name) for name in names])))
+        values = np.array([table.counts(name) for name in names])
+        part = self._kept(names, _batches(reads, np.nan_to_num(values)))
+        part.left_out["missing counts, which are taken as 0"] = int(np.isnan(values).sum())
+        return part
 
     def _file(self, path: PathLike) -> _Part:
         source = FastaSource(path, plain=True)
@@ -132,10 +141,8 @@ class _Reader:
             raise FormatError(source.name, error.line, error.problem) from None
 
     def _table(self, table: Table) -> _Part:
-        names, usable = self._count_columns(table), table.has_sequence(self.sequence_column)
-        table = table.take(usable)
-        reads = read_sequences(table.sequences(self.sequence_column))
-        part = self._kept(names, _batches(reads, np.array([table.counts(name) for name in names])))
+        table = table.take(usable := table.has_sequence(self.sequence_column))
+        part = self.counted(table.sequences(self.sequence_column), table)
         part.left_out["rows with no sequence"] = int((~usable).sum())
         return part
 
@@ -144,7 +151,7 @@ class _Reader:
             return [table.column(column) for column in self.columns]
         if not (names := table.numeric_columns()):
             raise table.error(None, "found no column of counts; expected one for each round")
-        return list(filter(_ROUND_NAME.fullmatch, names)) or names
+        return list(_named_rounds(names)) or names
 
     def _plain_table(self, path: PathLike) -> _Part | None:
         """A table exactly as programs write it, streamed: `read_table` would hold a string for each row."""
@@ -155,7 +162,7 @@ class _Reader:
             cells = re.split(rb"[\t,]", text.partition(b"\n")[0].strip())[1:]
             if header := _PLAIN_HEADER.match(text):
                 text, names = text[header.end() :], [cell.decode() for cell in cells]
-            if not cells or (names and not all(map(_ROUND_NAME.fullmatch, names))):
+            if not cells or (names and names != list(_named_rounds(names))):
                 return None
             rows, batches = re.compile(rb"(?:[ACGTN]+(?:[\t,]\d{1,9}){%d}\r?\n)+" % len(cells)), []
             while text:
@@ -189,8 +196,8 @@ class _Reader:
 
 
 def _batches(source: Source, counts: NDArray[np.floating] | None = None) -> Iterator[Batch]:
-    """Reads without their names. Each counts once by default, and a missing count is 0."""
+    """Reads without their names. By default each counts once."""
     for chunk in source.chunks(PIECE_SIZE, 0):
         reads = Sequences(chunk.codes[: chunk.stop].copy(), chunk.bounds)
         rows = slice(chunk.first_record, chunk.first_record + len(reads))
-        yield Batch(reads, np.ones((1, len(reads))) if counts is None else np.nan_to_num(counts[:, rows]))
+        yield Batch(reads, np.ones((1, len(reads))) if counts is None else counts[:, rows])

@@ -51,9 +51,9 @@ class Finder:
     def add_mode(self, state: State | None, word: str | None = None) -> State | None:
         """The state with one more mode, or None if no word is enriched beyond what it explains."""
         seeds = self._seeds(state)
-        if state is None:
+        if state is None and not word:
             self._check_order(seeds)
-        if word is None and not (seeds and seeds[0].z > _CHANCE):
+        if not word and not (seeds and seeds[0].z > _CHANCE):
             return None
         seeds = [Seed(word, 0)] if word else [seed for seed in seeds if seed.z > 0.6 * seeds[0].z]
         starts = [seed.terms(cost=_SEED_COST) for seed in seeds]

@@ -136,15 +136,13 @@ def fit_selex(
     if not composition:  # it only corrected the modelled library
         fit.parameters["steps"] = [step[: DEPTH + 1] for step in fit.parameters["steps"]]
     fit.parameters.update(barcode=barcode, columns=columns, sequence_column=sequence_column)
-    remarks = {
-        "Sites overhang the reads, so flanks were guessed; give the real ones if you can.": finder.design
-        != design,
-        "The site fills the reads, so it may lie partly in a flank; give the flanks if you can.": (
-            any(unknown) and not width and fit.model.width >= finder.design.span(experiment) - 1
-        ),
-        f"The reads support {len(state.modes)} of the {modes} modes asked for.": len(state.modes) < modes,
-    }
-    notes = [*experiment.notes, *(remark for remark, holds in remarks.items() if holds)]
+    notes = list(experiment.notes)
+    if finder.design != design:
+        notes.append("Sites overhang the reads, so flanks were guessed; give the real ones if you can.")
+    elif any(unknown) and not width and fit.model.width >= design.span(experiment) - 1:
+        notes.append("The site fills the reads, so it may lie partly in a flank; give the flanks if you can.")
+    if len(state.modes) < modes:
+        notes.append(f"The reads support {len(state.modes)} of the {modes} modes asked for.")
     reads = {f"reads_in_round_{r}": int(n) for r, n in zip(given.numbers, given.totals, strict=True)}
     return with_diagnostics(
         replace(fit, matrix=matrix, notes=notes, statistics=reads | fit.statistics), experiment

@@ -68,6 +68,8 @@ def with_diagnostics(fit: Fit, rounds: Rounds) -> Fit:
     """The fit with the figures and plots of its training reads."""
     comparison = _Comparison.of(fit, rounds, 30_000, 1)
     fit.statistics.update({f"training_{name}": value for name, value in comparison.figures().items()})
+    if fit.statistics["training_auroc"] > 0.999:
+        fit.notes.append("The rounds hardly overlap, which flattens the energies; add an earlier round.")
     fit.parameters["profile"] = comparison.profile()
     return replace(fit, observed=comparison.observed, fitted=comparison.fitted)
 
@@ -106,15 +108,16 @@ class _Comparison(NamedTuple):
         reads, counts = rounds.sample(size).batches[0]
         predictions, (first, last) = _log_enrichment(fit, reads, threads), counts[[0, -1]].astype(np.float64)
         late = (first + last) / (1 + np.exp(-predictions.clip(-50)) * first.sum() / last.sum())
-        words, spans = word_codes(reads.codes, _WORD).astype(np.intp), np.diff(reads.bounds)
+        length = min(_WORD, rounds.length)
+        words, spans = word_codes(reads.codes, length).astype(np.intp), np.diff(reads.bounds)
         tallies = np.array(
             [
-                np.bincount(words, np.repeat(row, spans)[: len(words)], 4**_WORD)[: 4**_WORD]
+                np.bincount(words, np.repeat(row, spans)[: len(words)], 4**length)[: 4**length]
                 for row in (first, last, first + last - late, late)
             ]
         )
         if fit.parameters["strand"] == "both":
-            mirror = reverse_complements(_WORD)
+            mirror = reverse_complements(length)
             tallies = (tallies + tallies[:, mirror])[:, mirror >= np.arange(len(mirror))]
         tallies = tallies[:, tallies[:2].any(axis=0)] + 1
         observed, fitted = np.log(tallies[1::2] / tallies[::2] * (first.sum() / last.sum()))
