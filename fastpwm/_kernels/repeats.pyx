@@ -8,8 +8,8 @@ import numpy as np
 cdef enum:
     UNKNOWN = 4
     MISMATCH_COST = 3
-    ANCHOR = 24  # bases in a hashed word
-    STRIDE = 16  # between the words that are stored, so that any copy of 39 bases holds one
+    ANCHOR = 12
+    LARGEST_DROP = 12
     PERIODS = 4
     LEVELS = 4
 
@@ -35,25 +35,34 @@ def tandem_repeats(const uint8_t[::1] codes, int longest_period, int threshold):
     return result.view(np.bool_)
 
 
-cdef inline Py_ssize_t agreeing(
+cdef inline (int, Py_ssize_t) extend(
     const uint8_t[::1] codes, Py_ssize_t at, int step, Py_ssize_t other, bint opposite
 ) noexcept nogil:
-    """How many bases from `at` on equal those from `other` on, read along the same or the opposite strand."""
-    cdef Py_ssize_t count = 0
-    while 0 <= at < codes.shape[0] and 0 <= other < codes.shape[0] and codes[at] < UNKNOWN:
-        if codes[at] != (3 - codes[other] if opposite else codes[other]):
+    """The best score and its length, of the bases from `at` on against those from `other` on either strand."""
+    cdef Py_ssize_t length = 0, best_length = 0
+    cdef int score = 0, best = 0
+    while 0 <= min(at, other) and max(at, other) < codes.shape[0] and score > best - LARGEST_DROP:
+        if codes[at] >= UNKNOWN or codes[other] >= UNKNOWN:
             break
-        at, other, count = at + step, other + (-step if opposite else step), count + 1
-    return count
+        score += 1 if codes[at] == (3 - codes[other] if opposite else codes[other]) else -2
+        at, other, length = at + step, other + (-step if opposite else step), length + 1
+        if score > best:
+            best, best_length = score, length
+    return best, best_length
 
 
-def later_copies(const uint8_t[::1] codes, int shortest):
-    """Mark the stretches of `shortest` bases or more that occurred before, on either strand."""
-    cdef int bits = int(codes.shape[0] // STRIDE).bit_length() + 2
+def later_copies(const uint8_t[::1] codes, int threshold):
+    """Mark the stretches that resemble an earlier one on either strand, with no gaps.
+
+    They score `threshold` at +1 for a match and -2 for a mismatch, and hold 12 matches in a row.
+    """
+    if codes.shape[0] >= 1LL << 38:
+        raise ValueError("there are too many codes")
+    cdef int bits = min(int(codes.shape[0]).bit_length() + 1, 22), left, right
     result = np.zeros(codes.shape[0], np.uint8)
     cdef uint8_t[::1] marks = result
-    cdef uint64_t[:, ::1] table = np.zeros((1 << bits, 2), np.uint64)  # word, and where it ended
-    cdef uint64_t forward = 0, reverse = 0, word, slot, full = (1ULL << 2 * ANCHOR) - 1
+    cdef uint64_t[::1] table = np.zeros(1 << bits, np.uint64)  # where a word last ended, its strand, the word
+    cdef uint64_t forward = 0, reverse = 0, word, slot, entry, full = (1ULL << 2 * ANCHOR) - 1
     cdef Py_ssize_t i, known = 0, marked = 0, other, before, after
     cdef bint opposite
     with nogil:
@@ -61,21 +70,21 @@ def later_copies(const uint8_t[::1] codes, int shortest):
             known = known + 1 if codes[i] < UNKNOWN else 0
             forward = (forward << 2 | codes[i] & 3) & full
             reverse = reverse >> 2 | <uint64_t>(3 - codes[i] & 3) << 2 * ANCHOR - 2
-            if known < ANCHOR or i < marked:
+            if known < ANCHOR:
                 continue
             word = min(forward, reverse)
             slot = word * 0x9E3779B97F4A7C15ULL >> 64 - bits
-            while table[slot, 1] and table[slot, 0] >> 1 != word:
-                slot = slot + 1 & (1ULL << bits) - 1
-            if table[slot, 1]:
-                opposite = (table[slot, 0] & 1) != (reverse < forward)
-                other = table[slot, 1] - (ANCHOR - 1 if opposite else 0)
-                before, after = agreeing(codes, i, -1, other, opposite), agreeing(codes, i, 1, other, opposite)
-                if before + after - 1 >= shortest:
-                    marked = i + after
-                    memset(&marks[i + 1 - before], 1, before + after - 1)
-            elif i % STRIDE == 0:
-                table[slot, 0], table[slot, 1] = word << 1 | (reverse < forward), i
+            entry = table[slot]
+            table[slot] = (<uint64_t>i << 1 | (reverse < forward)) << 2 * ANCHOR | word
+            if i < marked or not entry or entry & full != word:
+                continue
+            opposite = (entry >> 2 * ANCHOR & 1) != (reverse < forward)
+            other = (entry >> 2 * ANCHOR + 1) - (ANCHOR - 1 if opposite else 0)
+            left, before = extend(codes, i, -1, other, opposite)
+            right, after = extend(codes, i, 1, other, opposite)
+            if left + right - 1 >= threshold and before and after:
+                marked = i + after
+                memset(&marks[i + 1 - before], 1, before + after - 1)
     return result.view(np.bool_)
 
 

@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def assess_sites(
     >>> assess_sites([(0, 10, 20)], [(0, 15, 25), (1, 0, 10)], [100, 100]).indices()["sSn"]
     0.5
     """
-    sizes = dict(lengths if isinstance(lengths, Mapping) else enumerate(lengths))
+    sizes: dict[Any, int] = dict(lengths if isinstance(lengths, Mapping) else enumerate(lengths))
     guesses, answers = _by_sequence(predicted, sizes), _by_sequence(known, sizes)
     total = Assessment()
     for name, size in sizes.items():

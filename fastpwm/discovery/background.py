@@ -1,7 +1,7 @@
 """How likely each base is without a motif.
 
-Real DNA departs from any one Markov chain: composition drifts, and short repeats run on. A search would report
-both as motifs, so the chain is adapted to them, as far as the sequences show that they exist.
+Real DNA departs from any one Markov chain: composition drifts, and short repeats run on. A search would
+report both as motifs, so the chain is adapted to them, as far as the sequences show that they exist.
 """
 
 from __future__ import annotations
@@ -66,5 +66,5 @@ def _factors(observed: Floats, expected: Floats) -> NDArray[np.float32]:
     standard_error = math.sqrt(3 * np.square(noise * weights).sum())
     if excess <= standard_error:
         return np.ones(observed.shape, np.float32)
-    prior = max(np.vdot(expected**2, weights) / excess, 1.0)
+    prior = max(float(np.vdot(expected**2, weights) / excess), 1.0)
     return ((observed + prior) / (expected + prior)).astype(np.float32)

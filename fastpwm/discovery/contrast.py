@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from fastpwm._kernels.alignments import log_gamma
 from fastpwm.discovery.corpus import Corpus, cut
-from fastpwm.discovery.em import Expectation, SiteModel
+from fastpwm.discovery.em import Expectation, SiteModel, converge
 from fastpwm.discovery.settings import Settings
 from fastpwm.discovery.sites import erased
 from fastpwm.models.terms import Floats
+from fastpwm.scanning.partition import Windows
+from fastpwm.sequences.chunks import Codes
 from fastpwm.sequences.encoded import Sequences
 
-#: With fewer sequences than this, none can be spared for a test.
-FEWEST_TO_HOLD_OUT = 60
-_HELD_OUT = 4  # one in
+_FOLDS, _USUAL_WIDTH = 4, 10
 
 
 @dataclass(frozen=True)
@@ -27,45 +27,62 @@ class Contrast:
 
     both: Corpus
     ours: NDArray[np.bool_]
-    held_out: NDArray[np.bool_]
 
     @classmethod
     def of(cls, corpus: Corpus, control: Sequences, rng: np.random.Generator) -> Contrast:
-        control = _matched(control, corpus.sequences.lengths, rng)
-        joined = Sequences.concatenate([corpus.sequences, control])
+        joined = Sequences.concatenate([corpus.sequences, _matched(control, corpus, rng)])
         both = replace(corpus, sequences=joined, surprises=np.zeros(len(joined.codes), np.float32))
-        numbers = np.arange(len(joined))
-        enough = min(len(corpus), len(control)) >= FEWEST_TO_HOLD_OUT
-        return cls(both, numbers < len(corpus), (numbers % _HELD_OUT == _HELD_OUT - 1) & enough)
+        return cls(both, np.arange(len(joined)) < len(corpus))
 
-    def training(self, corpus: Corpus) -> Corpus:
-        """The part of the sequences that a search may see, with that of the controls."""
-        control = self.both.sequences.take(~self.ours & ~self.held_out)
-        return replace(corpus, control=control.codes)
+    @property
+    def control(self) -> Codes:
+        return self.both.codes[self.both.sequences.bounds[np.count_nonzero(self.ours)] :]
 
-    def test(self, model: SiteModel, settings: Settings) -> tuple[float, float]:
-        """ln p of Fisher's exact test at the best threshold for the training sequences, and ln p to report."""
-        scores = Expectation(self.both, replace(model, rate=1.0), replace(settings, model="oops")).log_ratios
-        usable = self.both.choices(model.width + model.gaps[0]) > 0
-        train, test = usable & ~self.held_out, usable & self.held_out
-        threshold = _best_threshold(scores[train], self.ours[train])
-        fitted = log_fisher(scores[train] >= threshold, self.ours[train])
-        if self.held_out.any():
-            return fitted, log_fisher(scores[test] >= threshold, self.ours[test])
-        return fitted, fitted + math.log(np.count_nonzero(self.ours))  # for the choice of threshold
+    def enrichment(self, model: SiteModel) -> float:
+        """-ln p of Fisher's test at the best threshold. It flatters a model fitted to these sequences."""
+        return -self._log_pvalue(_scores(self.both, model))
+
+    def log_evalue(self, state: Expectation) -> float:
+        """The same test on held-out scores, corrected for the choice of threshold.
+
+        Each quarter of both sets is scored by a matrix estimated from the other quarters.
+        """
+        folds, scores = np.arange(len(self.both)) % _FOLDS, np.empty(len(self.both))
+        for fold in range(min(_FOLDS, len(self.both))):
+            others, model = folds[self.ours] != fold, state.model
+            if others.any():
+                # Several steps, so that the matrix forgets the sequences that it is about to score.
+                model = converge(Expectation(state.corpus.take(others), model, state.settings), 5, 0).model
+            scores[folds == fold] = _scores(self.both.take(folds == fold), model)
+        return self._log_pvalue(scores) + math.log(len(state.corpus))
+
+    def _log_pvalue(self, scores: Floats) -> float:
+        scores, ours = scores[scores > -np.inf], self.ours[scores > -np.inf]
+        return log_fisher(scores >= _best_threshold(scores, ours), ours)
 
     def without(self, model: SiteModel, settings: Settings, density: float) -> Contrast:
         return replace(self, both=erased(self.both, model, settings, density))
 
 
-def _matched(control: Sequences, lengths: NDArray[np.int64], rng: np.random.Generator) -> Sequences:
-    """A random sample of the controls, cut to the sequences' lengths, since longer ones score higher by chance."""
-    quantiles = np.linspace(0, 1, 9)
-    if not np.allclose(np.quantile(control.lengths, quantiles), np.quantile(lengths, quantiles), rtol=0.05):
-        ends = (rng.choice(lengths, int(len(control.codes) / (lengths.mean() + 1) * 1.5) + 1) + 1).cumsum()
-        whole = Sequences(control.codes, control.bounds[[0, -1]])
-        control = cut(whole, ends[ends < len(control.codes)] - 1)
-    return control.take(rng.permutation(len(control))[: max(2 * len(lengths), 1000)])
+def _scores(corpus: Corpus, model: SiteModel) -> Floats:
+    """Sums and not means: erasing a motif leaves our sequences fewer windows, which is no enrichment."""
+    logs = [corpus.odds(model.probabilities, gap).log for gap in model.gaps]
+    return np.logaddexp.reduce(logs + np.log(model.spacing)[:, None])
+
+
+def _matched(control: Sequences, ours: Corpus, rng: np.random.Generator) -> Sequences:
+    """A random sample of the controls, joined and cut to as many windows as our sequences have."""
+    theirs, quantiles = Windows(control, threads=1).counts(_USUAL_WIDTH), np.linspace(0.1, 0.9, 9)
+    windows = ours.windows.counts(_USUAL_WIDTH)
+    alike = np.allclose(np.quantile(theirs, quantiles), np.quantile(windows, quantiles), rtol=0.05)
+    if theirs.any() and not alike:
+        # The place in the codes where each running total of windows is reached, each cut costing a few.
+        totals = np.append(0, theirs.cumsum())
+        count = int(totals[-1] / (windows.mean() + _USUAL_WIDTH)) + 1
+        wanted = (rng.choice(windows, count) + _USUAL_WIDTH).cumsum()
+        ends = np.interp(wanted, totals, control.bounds).astype(np.int64)
+        control = cut(Sequences(control.codes, control.bounds[[0, -1]]), ends - 1)
+    return control.take(rng.permutation(len(control))[: max(2 * len(ours), 1000)])
 
 
 def _best_threshold(scores: Floats, ours: NDArray[np.bool_]) -> float:

@@ -36,8 +36,8 @@ class Placed(NamedTuple):
             cells >> 1, (cells & 1).astype(np.bool_), np.ones(len(cells)) if weight is None else weight
         )
 
-    def take(self, which: ArrayLike | slice) -> Placed:
-        return Placed(*(column[which] for column in self))  # type: ignore[index]
+    def take(self, which: np.ndarray | slice) -> Placed:
+        return Placed(self.start[which], self.reverse[which], self.weight[which])
 
     def unweighted(self) -> Placed:
         return self._replace(weight=np.ones(len(self.start)))
@@ -46,7 +46,7 @@ class Placed(NamedTuple):
         return self.take(self.are_peaks(width))
 
     def are_peaks(self, width: int) -> NDArray[np.bool_]:
-        """For sites in order of position, whether no heavier site overlaps each. Among equals the first wins."""
+        """For sites in order of position, whether no heavier one overlaps each. The first wins ties."""
         kept = np.ones(len(self.start), np.bool_)
         for step in range(1, len(kept)):
             if not (near := self.start[step:] - self.start[:-step] < width).any():
@@ -100,7 +100,7 @@ class Corpus:
     def choices(self, width: int) -> Floats:
         """The number of places for a site in each sequence, counting strands."""
         if width not in self._counts:
-            self._counts[width] = self.windows.counts(width) * float(self.strands)
+            self._counts[width] = self.windows.counts(width).astype(np.float64) * self.strands
         return self._counts[width]
 
     def starts(self, width: int) -> Indices:
@@ -134,7 +134,7 @@ class Corpus:
             self._weights[width, gap] = np.exp(logs.clip(-_LARGEST_LOG_WEIGHT, _LARGEST_LOG_WEIGHT))
         return self._weights[width, gap]
 
-    def odds(self, probabilities: Floats, gap: int = 0, factors: ArrayLike | None = None) -> Sums:
+    def odds(self, probabilities: Floats, gap: int = 0, factors: np.ndarray | None = None) -> Sums:
         """Per sequence, the summed likelihood ratios of its windows, each times its entry in `factors`."""
         with np.errstate(divide="ignore"):
             energies = np.log(self.frequencies / probabilities)
@@ -169,8 +169,8 @@ class Corpus:
         """The weighted count of each base in each column of the sites."""
         return count_bases(self.columns(sites, width)[1], sites.weight)
 
-    def take(self, which: ArrayLike | slice) -> Corpus:
-        indices = np.arange(len(self))[which]  # type: ignore[index]
+    def take(self, which: np.ndarray | slice) -> Corpus:
+        indices = np.arange(len(self))[which]
         raw, _ = take_ranges(self.surprises.view(np.uint8), 4 * self.sequences.bounds, indices)
         return replace(self, sequences=self.sequences.take(indices), surprises=raw.view(np.float32))
 
@@ -182,18 +182,18 @@ class Corpus:
 
     def batches(self, size: int) -> Iterator[tuple[int, Corpus]]:
         """Runs of whole sequences of about `size` codes, each with its offset in the codes."""
-        firsts = np.unique(self.owners(np.arange(0, len(self.codes), size))).tolist()
+        firsts = sorted(set(self.owners(np.arange(0, len(self.codes), size)).tolist()))
         for first, stop in zip(firsts, [*firsts[1:], len(self)], strict=True):
             yield int(self.sequences.bounds[first]), self.take(slice(first, stop))
 
-    def masked(self, positions: ArrayLike) -> Corpus:
+    def masked(self, positions: np.ndarray) -> Corpus:
         return replace(self, sequences=masked(self.sequences, positions))
 
 
-def masked(sequences: Sequences, positions: ArrayLike) -> Sequences:
+def masked(sequences: Sequences, positions: np.ndarray) -> Sequences:
     """The sequences with unknown bases at these indices or flags, and no names."""
     codes = sequences.codes.copy()
-    codes[positions] = UNKNOWN  # type: ignore[index]
+    codes[positions] = UNKNOWN
     return Sequences(codes, sequences.bounds)
 
 
@@ -209,6 +209,6 @@ def count_bases(bases: Codes, weights: Floats) -> Floats:
     return np.bincount(cells, weights.repeat(width), 5 * width).reshape(width, 5)[:, :4].astype(np.float64)
 
 
-def with_gap(matrix: Floats, gap: int, filler: ArrayLike) -> Floats:
+def with_gap(matrix: np.ndarray, gap: int, filler: ArrayLike) -> np.ndarray:
     """The matrix with `gap` rows of `filler` in its middle."""
     return np.insert(matrix, [len(matrix) // 2] * gap, filler, axis=0) if gap else matrix

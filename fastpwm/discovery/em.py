@@ -15,9 +15,11 @@ from fastpwm._kernels import alignments
 from fastpwm.discovery.corpus import Corpus, Placed
 from fastpwm.discovery.evidence import column_evidence, dirichlet_gain
 from fastpwm.discovery.settings import Settings
+from fastpwm.models.motif import information_by_position
 from fastpwm.models.terms import Floats
 
 _TINY = 1e-12
+_FEWEST_BITS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ class Expectation:
             counts[half:] -= slopes[half + gap :]
         return np.maximum(counts, 0)
 
-    def posteriors(self, which: int = 0) -> NDArray[np.float32]:
+    def posteriors(self, which: int = 0) -> NDArray[np.floating]:
         """The probability of a site at each start and on each strand, for one of the model's gaps."""
         if self.settings.model == "anr":
             return self._shares * self._factors[:, None]
@@ -171,6 +173,25 @@ class Expectation:
         shapes = (settings.max_width - settings.min_width + 1) * (1 + (settings.palindrome is None))
         return float(total) - math.log(shapes)
 
+    @cached_property
+    def merit(self) -> float:
+        """The evidence, or far less for a model with no sites or no preference, which is no motif."""
+        bits = information_by_position(self.model.probabilities, self.corpus.frequencies).sum()
+        return (
+            self.evidence if bits >= _FEWEST_BITS and self.sites.sum() >= 1.5 else min(self.evidence, 0) - 1e6
+        )
+
+    @property
+    def log_evalue(self) -> float:
+        """ln of the E-value.
+
+        Without a motif, a Bayes factor reaches B with a chance below 1 / B, however hard the search. That
+        bound is loose by a factor that grows with the input: in simulations, over the number of bases.
+        """
+        if self.merit < self.evidence:
+            return max(-self.evidence, 0.0)
+        return -self.evidence - math.log(self.corpus.bases)
+
     def of(self, **changes: object) -> Expectation:
         """The E-step of a changed model."""
         return Expectation(self.corpus, replace(self.model, **changes), self.settings)  # type: ignore[arg-type]
@@ -183,7 +204,7 @@ def iterations(start: Expectation) -> Iterator[Expectation]:
 
 
 def converge(start: Expectation, limit: int, tolerance: float = 0.02) -> Expectation:
-    """Run EM until the objective gains less than `tolerance` (for large ones, in each 100), or `limit` times."""
+    """Run EM `limit` times, or until the objective gains less than `tolerance` in each 100 of its size."""
     for state in islice(iterations(start), limit):
         gain, start = state.objective - start.objective, state
         if gain < tolerance * max(1, state.objective / 100):

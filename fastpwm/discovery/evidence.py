@@ -9,8 +9,8 @@ from fastpwm._kernels.alignments import log_gamma
 from fastpwm.models.terms import Floats
 
 #: A column's prior mixes three Dirichlet distributions: conserved, degenerate and close to the background.
-_CONCENTRATIONS = np.array([0.8, 4.0, 40.0])[:, None, None]
-_LOG_SHARES = np.log([0.45, 0.35, 0.2])[:, None]
+_CONCENTRATIONS = np.array([0.25, 1.5, 30.0])[:, None, None]
+_LOG_SHARES = np.log([0.35, 0.5, 0.15])[:, None]
 
 
 def _log_beta(values: Floats) -> Floats:

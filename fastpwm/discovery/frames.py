@@ -58,17 +58,17 @@ def refine(state: Expectation, limit: int = 20) -> Expectation:
             counts[start:stop], corpus, max(settings.pseudocount, 0.5), model.palindromic
         )
         trial = converge(best.of(probabilities=probabilities), limit)
-        if trial.evidence <= best.evidence:
+        if trial.merit <= best.merit:
             break
         best = trial
     return best
 
 
 def as_palindrome(state: Expectation, least_symmetry: float = -np.inf) -> Expectation | None:
-    """The model folded about the centre where it best matches its reverse complement, if it does so enough."""
+    """The model folded where it best matches its reverse complement, if it does so well enough."""
     corpus, settings, matrix = state.corpus, state.settings, state.model.probabilities
     shape = matrix - corpus.frequencies
-    overlaps = sum(np.convolve(shape[:, base], shape[:, 3 - base]) for base in range(4))
+    overlaps = np.sum([np.convolve(shape[:, base], shape[:, 3 - base]) for base in range(4)], axis=0)
     widths = np.arange(len(overlaps)) + 1  # of a frame from column 0 about each centre, for the parity
     if settings.min_width == settings.max_width:
         overlaps = np.where((widths - settings.min_width) % 2, -np.inf, overlaps)

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastpwm._kernels import alignments
 from fastpwm.discovery.corpus import Corpus, Placed
-from fastpwm.discovery.em import Expectation, SiteModel, estimate, model_of, rate_of
+from fastpwm.discovery.em import Expectation, SiteModel, converge, estimate, model_of, rate_of
 from fastpwm.discovery.frames import best_frame, profile
 from fastpwm.discovery.settings import Settings
 from fastpwm.parallel import ordered_map
@@ -57,7 +57,7 @@ class Chain:
         self.sites = [Placed.at(np.zeros(0, np.int64))] * len(self.groups)
 
     def run(self) -> Expectation:
-        states = []
+        states, first_rate = [], self.rate
         for sweep in range(1, _SWEEPS + 1):
             self.sweep()
             if sweep % _SWEEPS_PER_SHIFT:
@@ -66,10 +66,10 @@ class Chain:
             settled = sweep > _SWEEPS // 2
             self.shift(settled)
             model = model_of(self.corpus.count(self.alignment(), self.width), self.corpus, self.settings)
-            self.rate = model.rate if settled else self.rate
+            self.rate = (model.rate + first_rate) / 2 if settled else first_rate
             states.append(Expectation(self.corpus, model, self.settings))
-            states = [max(states, key=lambda state: state.evidence)] if settled else []
-        return states[0]
+            states = [max(states, key=lambda state: state.merit)] if settled else []
+        return converge(states[0], 1)  # the mean over the sites' posterior, in place of one draw
 
     def alignment(self) -> Placed:
         return Placed(*map(np.concatenate, zip(*self.sites, strict=True)))

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastpwm.discovery import preparation
 from fastpwm.discovery.background import surprises
 from fastpwm.discovery.contrast import Contrast
-from fastpwm.discovery.corpus import Corpus, cut, masked
-from fastpwm.discovery.em import Expectation, SiteModel, converge
-from fastpwm.discovery.frames import refine
-from fastpwm.discovery.result import SIGNIFICANT, Discovery, Finding, as_motif
+from fastpwm.discovery.corpus import Corpus
+from fastpwm.discovery.result import Discovery, Finding, as_motif
+from fastpwm.discovery.selection import Chosen, successive_motifs
 from fastpwm.discovery.settings import (
     METHODS,
+    NARROWEST,
+    WIDEST,
     WIDEST_WORD,
     Settings,
     check_choice,
     check_count,
     checked_range,
 )
-from fastpwm.discovery.sites import call_sites, erased
+from fastpwm.discovery.sites import call_sites
 from fastpwm.discovery.words import Words, rank_words
 from fastpwm.errors import InputError
 from fastpwm.io.files import PathLike
@@ -36,18 +36,7 @@ from fastpwm.sequences.chunks import UNKNOWN
 from fastpwm.sequences.encoded import Sequences
 
 DEFAULT_MOTIFS, MOST_MOTIFS = 5, 100
-#: Motifs are fitted to a random sample of this size; their sites are called everywhere.
-_MOST_FITTED = 4_000_000
-_LONGEST_PIECE = 20_000
-#: In ranking motifs, no sequence adds more than this to the log likelihood ratio.
-_LARGEST_VOTE = 4.0
-
-
-class Found(NamedTuple):
-    model: SiteModel
-    log_evalue: float
-    rank: tuple[bool, float]
-    sites: float
+Progress = Callable[[float], None]
 
 
 def discover(
@@ -73,7 +62,7 @@ def discover(
     mask_lowercase: bool = False,
     seed: int = 0,
     threads: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Discovery:
     """Find motifs in unaligned sequences.
 
@@ -82,7 +71,7 @@ def discover(
     sequences
         Any form that `scan` takes; with `regions`, a genome.
     motifs : int, optional
-        Find this many, significant or not. By default: the best one, and up to five while they are significant.
+        Find this many, significant or not. By default the best one, and up to five that are significant.
     method : str, optional
         "em" (the default), "spacer", "gibbs", "motifsampler", "consensus", "mdscan" or "words".
     width : int or (int, int), optional
@@ -129,14 +118,16 @@ def discover(
     check_choice(method, "method", METHODS)
     check_choice(strand, "strand", ("both", "+"))
     check_count(1 if motifs is None else motifs, "motifs", 1, MOST_MOTIFS)
+    check_count(seed, "seed", 0, 2**63)
     source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
     given, rng = Sequences.collect(source), np.random.default_rng(seed)
-    simple, unique = preparation.without_repeats(given, "sequences", keep_repeats)
+    widest = 0 if width is None else checked_range(width, "width", NARROWEST, WIDEST)[1]
+    simple, unique = preparation.without_repeats(given, "sequences", keep_repeats, widest)
     settings = Settings.checked(
         method,
         width,
         preparation.longest_run(unique),
-        model=model or _default_model(method, unique),
+        model=model or preparation.default_model(method, unique),
         palindrome=palindrome,
         pseudocount=pseudocount,
         spacer=spacer,
@@ -145,101 +136,42 @@ def discover(
         mismatches=mismatches,
         top=top,
     )
-    if settings.model == "anr":
-        simple = cut(simple, _cuts(simple))
     chain = preparation.choose_chain(unique, background, order, strand)
+    simple = preparation.in_pieces(simple) if settings.model == "anr" else simple
     weights = surprises(simple, chain, preparation.is_auto(background))
     corpus = Corpus(simple, weights, chain, strand, thread_count(threads))
-    fitted = _sample(corpus.masked(unique.codes == UNKNOWN), settings, None if method == "mdscan" else rng)
+    fitted = corpus.masked(unique.codes == UNKNOWN)
+    fitted = preparation.sample(fitted, settings.min_width, None if method == "mdscan" else rng)
     contrast = None
     if control is not None:
-        contrast = Contrast.of(fitted, _controls(control, mask_lowercase, keep_repeats), rng)
-        fitted = fitted.take(~contrast.held_out[contrast.ours])
-    found: list[Found] = []
-    for one in islice(_successive(method, fitted, contrast, settings, rng), motifs or DEFAULT_MOTIFS):
-        last = motifs is None and one.log_evalue > math.log(SIGNIFICANT)
-        found += [one] * (not (last and found))
-        if progress:
-            progress(len(found) / (motifs or DEFAULT_MOTIFS))
-        if last:
-            break
+        controls = preparation.read_controls(control, settings.min_width, mask_lowercase, keep_repeats)
+        contrast = Contrast.of(fitted, controls, rng)
+    found = _wanted(successive_motifs(method, fitted, contrast, settings, rng), motifs, progress)
     if not found:
         raise InputError(f"the sequences are too few or too short for the method {method}")
-    found.sort(key=lambda one: one.rank, reverse=True)
     findings = [_finding(one, number, corpus, given, settings) for number, one in enumerate(found, 1)]
     notes = _notes(method, settings, given, unique, chain.order)
-    notes += [f"Only {len(found)} could be found."] * (len(found) < (motifs or 0))
+    if len(found) < (motifs or 0):
+        notes.append(f"Found only {len(found)} of the {motifs} motifs asked for.")
     return Discovery(findings, given, chain, notes, getattr(source, "regions", None))
 
 
-def _default_model(method: str, sequences: Sequences) -> str:
-    if method in ("spacer", "consensus"):
-        return "zoops"
-    known = np.add.reduceat(sequences.codes != UNKNOWN, sequences.bounds[:-1], dtype=np.int64)
-    known = known[known > 0]
-    sparse = len(known) < 5 or known.mean() > 600
-    return "anr" if sparse or method in ("motifsampler", "mdscan", "words") else "zoops"
-
-
-def _cuts(sequences: Sequences) -> np.ndarray:
-    """Where to divide long sequences, so that they can be sampled."""
-    long = np.flatnonzero(sequences.lengths > 2 * _LONGEST_PIECE)
-    inside = [np.arange(*sequences.bounds[one : one + 2], _LONGEST_PIECE)[1:] for one in long]
-    return np.concatenate([np.zeros(0, np.int64), *inside])
-
-
-def _sample(corpus: Corpus, settings: Settings, rng: np.random.Generator | None) -> Corpus:
-    """The sequences that can hold a site, in random order if given a generator, up to the size that is fitted."""
-    usable = np.flatnonzero(corpus.choices(settings.min_width))
-    usable = usable if rng is None else rng.permutation(usable)
-    return corpus.take(usable[: corpus.sequences.lengths[usable].cumsum().searchsorted(_MOST_FITTED) + 1])
-
-
-def _controls(control: SequencesLike, mask_lowercase: bool, keep_repeats: bool) -> Sequences:
-    sequences = read_sequences(control, mask_lowercase=mask_lowercase)
-    _, unique = preparation.without_repeats(sequences, "control sequences", keep_repeats)
-    return masked(unique, [])
-
-
-def _successive(
-    method: str, corpus: Corpus, contrast: Contrast | None, settings: Settings, rng: np.random.Generator
-) -> Iterator[Found]:
-    """The best motif, then the best once its sites are erased, and so on while any sequence is left."""
-    module = import_module(
-        "fastpwm.discovery." + {"em": "search", "motifsampler": "gibbs"}.get(method, method)
+def _wanted(motifs: Iterator[Chosen], count: int | None, progress: Progress | None) -> list[Chosen]:
+    """`count` motifs, or else the first and those up to the next that is not significant; the best first."""
+    found: list[Chosen] = []
+    for one in islice(motifs, count or DEFAULT_MOTIFS):
+        if count or one.significant or not found:
+            found.append(one)
+        if not (count or one.significant):
+            break
+        if progress:
+            progress(len(found) / (count or DEFAULT_MOTIFS))
+    return sorted(
+        found, key=lambda one: (not one.significant, -one.score if one.significant else one.log_evalue)
     )
-    while corpus.choices(settings.min_width).any():
-        states = module.candidates(contrast.training(corpus) if contrast else corpus, settings, rng)
-        if not states:
-            return
-        state = max(states, key=lambda state: _judged(state, contrast).rank)
-        if len(state.corpus) < len(corpus):
-            state = Expectation(corpus, state.model, settings)
-            if method in ("em", "spacer"):
-                state = refine(state, 8) if method == "em" else converge(state, 8)
-        yield (found := _judged(state, contrast))
-        density = found.sites / corpus.bases
-        corpus, before = erased(corpus, found.model, settings, density), corpus.bases
-        contrast = contrast and contrast.without(found.model, settings, density)
-        if corpus.bases == before:
-            return
 
 
-def _judged(state: Expectation, contrast: Contrast | None) -> Found:
-    """Significant motifs rank by how many sequences they explain, so a long repeat in a few does not lead."""
-    log_evalue = -state.evidence
-    real = log_evalue <= math.log(SIGNIFICANT)
-    merit = float(np.minimum(state.log_ratios, _LARGEST_VOTE).sum()) if real else state.evidence
-    if real and state.settings.model == "anr":
-        merit = float(np.minimum(state.log_ratios, _LARGEST_VOTE * np.maximum(state.sites[0], 1)).sum())
-    if contrast:
-        fitted, tested = contrast.test(state.model, state.settings)
-        log_evalue, merit = max(log_evalue, tested), -fitted
-        real = real and fitted < math.log(1e-3)
-    return Found(state.model, log_evalue, (real, merit), float(state.sites.sum()))
-
-
-def _finding(found: Found, number: int, corpus: Corpus, given: Sequences, settings: Settings) -> Finding:
+def _finding(found: Chosen, number: int, corpus: Corpus, given: Sequences, settings: Settings) -> Finding:
     model, log10_evalue = found.model, found.log_evalue / math.log(10)
     sites, widths = call_sites(corpus, model, settings)
     record = given.bounds.searchsorted(sites.start, "right") - 1
@@ -251,13 +183,13 @@ def _finding(found: Found, number: int, corpus: Corpus, given: Sequences, settin
 
 def _notes(method: str, settings: Settings, given: Sequences, unique: Sequences, order: int) -> list[str]:
     bases = preparation.known_bases(given)
-    repeated = bases - preparation.known_bases(unique)
-    return [
+    notes = [
         f"Searched {len(given):,} sequence{'s' * (len(given) != 1)} of {bases:,} bases in all: "
-        f"method {method}, model {settings.model}, background of order {order}.",
-        *[f"Left out {repeated / bases:.1%} of the bases as simple repeats or duplicates."]
-        * (repeated > bases / 1000),
+        f"method {method}, model {settings.model}, background of order {order}."
     ]
+    if (repeated := 1 - preparation.known_bases(unique) / bases) > 0.001:
+        notes.append(f"Left out {repeated:.1%} of the bases as simple repeats or duplicates.")
+    return notes
 
 
 def enriched_words(
@@ -274,7 +206,7 @@ def enriched_words(
     keep_repeats: bool = False,
     mask_lowercase: bool = False,
 ) -> Words:
-    """The `top` over-represented words, at each width and with each number of mismatches up to `mismatches`.
+    """The `top` over-represented words, over the widths and from 0 to `mismatches` mismatches.
 
     A word's count of windows, on either strand if both count, is compared with a Poisson distribution whose
     mean comes from the background, or with `control` by the binomial test for two Poisson counts. The E-value
@@ -289,5 +221,5 @@ def enriched_words(
     if control is None:
         against: Any = preparation.choose_chain(unique, background, order, strand)
     else:
-        against = _controls(control, mask_lowercase, keep_repeats).codes
+        against = preparation.read_controls(control, high, mask_lowercase, keep_repeats).codes
     return rank_words(unique.codes, against, range(low, high + 1), mismatches, strand == "both", top)

@@ -72,13 +72,14 @@ class Finding:
         mode = Mode(energies, spacer=Spacer(block - 1, lengths, costs))
         return EnergyModel(mode, id=motif.id, name=motif.name, metadata=motif.metadata)
 
+    def verdict(self) -> str:
+        sites = f"{len(self.start):,} site{'s' * (len(self.start) != 1)}"
+        return f"{sites}, E = {self.motif.metadata['evalue']}{' (not significant)' * (not self.significant)}"
+
     def describe(self) -> str:
-        motif = self.motif
-        line = f"{motif.id}  {motif.name}  {len(self.start):,} sites  E = {motif.metadata['evalue']}"
-        if self.spacing:
-            common = sorted(self.spacing.items(), key=lambda item: -item[1])[:3]
-            line += "  spacer " + ", ".join(f"{length} ({share:.0%})" for length, share in common)
-        return line + "  (not significant)" * (not self.significant)
+        common = sorted(self.spacing.items(), key=lambda item: -item[1])[:3]
+        spacers = ", ".join(f"{length} ({share:.0%})" for length, share in common)
+        return f"{self.motif.id}  {self.motif.name}  {self.verdict()}{spacers and '; spacer ' + spacers}"
 
 
 def as_motif(model: SiteModel, number: int, sites: float, log10_evalue: float, frequencies: Floats) -> Motif:

@@ -50,7 +50,7 @@ def _best(states: list[Expectation], count: int) -> list[Expectation]:
     """The states with the most evidence, leaving out those that have found the sites of a better one."""
     kept: list[Expectation] = []
     covered: list[np.ndarray] = []
-    for state in sorted(states, key=lambda state: -state.evidence):
+    for state in sorted(states, key=lambda state: -state.merit):
         sites, width = state.placed(0.1), state.model.width
         if any(
             sites.weight @ cover[sites.start + width // 2] > 0.6 * sites.weight.sum() for cover in covered

@@ -18,6 +18,7 @@ from fastpwm.sequences.chunks import UNKNOWN, Codes
 
 #: The `strength` that the best word reaches by chance, rarely.
 CHANCE = 14.0
+_WEAKEST = 0.25  # of the best word's strength; weaker ones have their turn once that is erased
 _MOST_COMPARISONS = 4e8
 
 
@@ -48,20 +49,34 @@ def word_seeds(corpus: Corpus, longest: int, count: int) -> list[Seed]:
         strengths = words.deviance(observed, expected)
         if theirs is not None:
             strengths = np.minimum(strengths, words.contrast_deviance(observed, next(theirs)[2][some], share))
-        kept = 8 if gap else 10 * count
+        kept = 8 if gap else 20 * count
         for at in np.argpartition(strengths, max(len(some) - kept, 0))[-kept:] if len(some) else ():
             excess = observed[at] - expected[at]
-            found.append((float(strengths[at]), int(some[at]), width, gap, 1.5 * excess / corpus.bases))
+            found.append(
+                (float(strengths[at]), int(some[at]), width, gap, observed[at], 1.5 * excess / corpus.bases)
+            )
     seeds: list[Seed] = []
     taken: set[bytes] = set()
-    for strength, index, width, gap, density in sorted(found, reverse=True):
+    best = 0.0
+    for strength, index, width, gap, seen, density in sorted(found, reverse=True):
+        if len(seeds) == 3 * count or strength < best * _WEAKEST:
+            break
         bases = with_gap(words.word_codes(index, width), gap, UNKNOWN)
         if not (parts := _parts(bases, corpus.strands == 2)) & taken:
-            seeds.append(Seed(bases, density, strength))
+            seeds.append(Seed(bases, density, min(strength, _local_strength(corpus, bases, seen))))
             taken |= parts
-            if len(seeds) == count:
-                break
-    return seeds
+            best = max(best, seeds[-1].strength)
+    seeds.sort(key=lambda seed: -seed.strength)
+    return [seed for seed in seeds[:count] if seed.strength >= best * _WEAKEST]
+
+
+def _local_strength(corpus: Corpus, bases: Codes, observed: float) -> float:
+    """A word's strength against the adapted background, which explains much of a word such as AAAATAAA."""
+    known = bases[bases != UNKNOWN]
+    gap = len(bases) - len(known)
+    odds = corpus.odds(np.eye(4)[known] * 0.9996 + 0.0001, gap).values.sum()
+    enrichment = odds / max(corpus.choices(len(bases)).sum(), 1)
+    return float(words.deviance(observed, observed / max(enrichment, 1)))
 
 
 def _parts(bases: Codes, both_strands: bool) -> set[bytes]:

@@ -44,7 +44,7 @@ class Settings:
 
     @classmethod
     def checked(cls, method: str, width: Any, longest: int, **options: Any) -> Settings:
-        """From options that are None unless given, for sequences of at most `longest` known bases in a row."""
+        """From options that are None unless given. `longest` is the most known bases in a row."""
         given = {name: value for name, value in options.items() if value is not None}
         for name, methods in _METHODS_OF.items():
             if name in given and method not in methods:

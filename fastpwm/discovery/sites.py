@@ -40,7 +40,7 @@ def _call(state: Expectation) -> tuple[Placed, Indices]:
     else:
         owners = state.corpus.owners(readings.start)
         ranked = np.lexsort((-readings.weight, owners))
-        kept = ranked[np.unique(owners[ranked], return_index=True)[1]]
+        kept = ranked[np.diff(owners[ranked], prepend=-1) > 0]
         kept = kept[state.sites.sum(axis=0)[owners[kept]] >= 0.5]
     return readings._replace(weight=np.minimum(totals, 1)).take(kept), widths[kept]
 

@@ -13,39 +13,35 @@ from fastpwm.discovery.seeds import word_seeds
 from fastpwm.discovery.settings import Settings
 from fastpwm.models.terms import Floats
 
-_MOST_BASES = 200_000
+#: The starts are compared on the first number of bases, and the best is framed on the second.
+_SAMPLE_BASES, _MOST_BASES = 60_000, 200_000
 
 
 def candidates(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> list[Expectation]:
-    """Start from an enriched word as either block, with the other still blank, at a few spacings."""
-    corpus, block, gaps = (
-        corpus.head(_MOST_BASES),
-        settings.min_width,
-        np.arange(settings.spacer[0], settings.spacer[1] + 1),
-    )
-    blank, rate = np.tile(corpus.frequencies, (block, 1)), rate_of(len(corpus) / 2, corpus, settings)
+    """Start from an enriched word as either block, with the other still blank, at every second spacing."""
+    sample, block = corpus.head(_SAMPLE_BASES), settings.min_width
+    gaps = np.arange(settings.spacer[0], settings.spacer[1] + 1)
+    blank, rate = np.tile(corpus.frequencies, (block, 1)), rate_of(len(sample) / 2, sample, settings)
     states = []
-    for seed, order, gap in product(
-        word_seeds(corpus, min(block, 6), 4), (1, -1), gaps[len(gaps) // 2 % 2 :: 2]
-    ):
+    for seed, order, gap in product(word_seeds(corpus, min(block, 6), 4), (1, -1), gaps[::2].tolist()):
         matrix = np.vstack([seed.probabilities(corpus.frequencies, block), blank][::order])
-        # One spacing is cheap, and lets the blank block learn before its columns are blurred by the others.
-        states.append(converge(Expectation(corpus, SiteModel(matrix, rate, gaps=(int(gap),)), settings), 12))
-    states.sort(key=lambda state: -state.objective)
-    found = []
-    for state in states[:4]:
+        # One spacing is cheap, and lets the blank block learn before the others blur its columns.
+        states.append(converge(Expectation(sample, SiteModel(matrix, rate, gaps=(gap,)), settings), 12))
+    spread = []
+    for state in sorted(states, key=lambda state: -state.merit)[:6]:
         spacing = 0.02 + 0.5 ** abs(gaps - state.model.gaps[0])
-        found.append(
-            _shift_blocks(converge(state.of(gaps=tuple(gaps.tolist()), spacing=spacing / spacing.sum()), 30))
-        )
-    return found
+        spread.append(converge(state.of(gaps=tuple(gaps.tolist()), spacing=spacing / spacing.sum()), 20))
+    if not spread:
+        return []
+    best = max(spread, key=lambda state: state.merit)
+    return [_shift_blocks(converge(Expectation(corpus.head(_MOST_BASES), best.model, settings), 30))]
 
 
 def _shift_blocks(best: Expectation) -> Expectation:
     for _ in range(best.model.width):
-        trial = max((converge(state, 8) for state in _neighbours(best)), key=lambda state: state.evidence)
+        trial = max((converge(state, 4) for state in _neighbours(best)), key=lambda state: state.merit)
         trial = converge(trial, 30)
-        if trial.evidence < best.evidence + 0.5:
+        if trial.merit <= best.merit:
             break
         best = trial
     return best

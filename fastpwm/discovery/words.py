@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -13,9 +14,14 @@ from fastpwm._kernels import vector
 from fastpwm.discovery.corpus import Corpus, Placed
 from fastpwm.discovery.em import Expectation, model_of
 from fastpwm.discovery.settings import Settings
+from fastpwm.io import text
+from fastpwm.io.files import PathLike, open_output
 from fastpwm.models.markov import MarkovBackground
 from fastpwm.models.terms import BASES, Floats
 from fastpwm.sequences.chunks import Codes
+from fastpwm.sequences.labels import Labels
+
+_MOST_TRIED, _BASES_TO_TRY = 200, 5_000_000
 
 
 def count_words(codes: Codes, width: int, both_strands: bool) -> Floats:
@@ -58,10 +64,10 @@ def with_mismatches(table: Floats, mismatches: int) -> Floats:
     return np.sum(exactly, axis=0)
 
 
-def deviance(observed: Floats, expected: Floats) -> Floats:
+def deviance(observed: Floats | float, expected: Floats | float) -> Floats:
     """The Poisson log likelihood ratio of an excess, and 0 otherwise. Its negative bounds ln p from above."""
-    observed = np.maximum(observed, expected)
-    return observed * np.log(observed / expected) - observed + expected
+    seen = np.maximum(observed, expected)
+    return seen * np.log(seen / expected) - seen + expected
 
 
 def contrast_deviance(ours: Floats, theirs: Floats, share: float) -> Floats:
@@ -95,6 +101,14 @@ class Words:
 
         return pd.DataFrame(vars(self))
 
+    def save(self, path: PathLike | None) -> None:
+        """Write a tab-separated table."""
+        words, *numbers = vars(self).values()
+        columns = [*map(text.integers, numbers[:2]), *map(text.reals, numbers[2:])]
+        with open_output(path) as stream:
+            stream.write(text.header(*vars(self)))
+            stream.write(text.tab_separated(text.labelled(Labels.of(words)), *columns).data)
+
 
 def rank_words(
     codes: Codes,
@@ -104,7 +118,7 @@ def rank_words(
     both_strands: bool,
     top: int,
 ) -> Words:
-    """The `top` words over all widths and allowances. An allowance leaves at least two thirds of a word exact."""
+    """The `top` words over all widths and allowances. At most a third of a word may mismatch."""
     rows, tests = [], 0
     for width in widths:
         ours = count_words(codes, width, False)
@@ -128,7 +142,7 @@ def rank_words(
 
 
 def _log_tails(seen: Floats, other: Floats, scale: float, exact: bool) -> Floats:
-    """ln P(at least `seen`), for a Poisson count whose mean is `scale` times an exact or an observed `other`."""
+    """ln P(at least `seen`), for a Poisson count of mean `scale` times an exact or an observed `other`."""
     from scipy.special import betainc, gammainc
 
     share, excess = scale / (1 + scale), seen > other * scale
@@ -140,16 +154,20 @@ def _log_tails(seen: Floats, other: Floats, scale: float, exact: bool) -> Floats
 
 
 def candidates(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> list[Expectation]:
-    """The matrix of the sites of the most significant word."""
+    """The matrix of the sites of one of the top words: the best against the adapted background, which knows
+    more about repeats than the chain that ranks the words."""
     against = corpus.chain if corpus.control is None else corpus.control
     widths = range(settings.min_width, settings.max_width + 1)
-    best = rank_words(corpus.codes, against, widths, settings.mismatches, corpus.strands == 2, 1)
-    if not best.observed[0]:
-        return []
-    word = np.array([BASES.index(letter) for letter in best.word[0]])
-    # Each mismatch halves a window's weight.
-    sums = corpus.windows.sums(np.log(2) * (word[:, None] != np.arange(4)), strand=corpus.strand)
-    weights = corpus.window_values(sums)
-    cells = np.flatnonzero(weights > 0.75 / 2 ** best.mismatches[0])
+    count = min(_BASES_TO_TRY // corpus.bases + 3, _MOST_TRIED)
+    top = rank_words(corpus.codes, against, widths, settings.mismatches, corpus.strands == 2, count)
+    rows = zip(top.word, top.mismatches, top.observed, strict=True)
+    states = (_of_word(corpus, word, allowed, settings) for word, allowed, seen in rows if seen)
+    return heapq.nlargest(3, states, key=lambda state: state.merit)
+
+
+def _of_word(corpus: Corpus, word: str, mismatches: int, settings: Settings) -> Expectation:
+    differs = np.array([[letter != base for base in BASES] for letter in word])
+    weights = corpus.window_values(corpus.windows.sums(np.log(2) * differs, strand=corpus.strand))
+    cells = np.flatnonzero(weights > 0.75 / 2**mismatches)  # each mismatch halves a window's weight
     sites = Placed.at(cells, weights[cells]).peaks(len(word)).unweighted()
-    return [Expectation(corpus, model_of(corpus.count(sites, len(word)), corpus, settings), settings)]
+    return Expectation(corpus, model_of(corpus.count(sites, len(word)), corpus, settings), settings)
