@@ -74,6 +74,7 @@ from .scanning.partition import value_and_gradient as value_and_gradient
 from .scanning.peaks import peak_sites as peak_sites
 from .scanning.scanner import Scanner as Scanner
 from .scanning.scanner import scan as scan
+from .scanning.sharded import scan_parts as scan_parts
 from .scanning.track import stream_track as stream_track
 from .scanning.track import track as track
 from .scanning.variants.effects import VariantEffects as VariantEffects
