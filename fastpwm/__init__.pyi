@@ -10,6 +10,7 @@ from .errors import InputError as InputError
 from .fitting.affinity import fit_affinity as fit_affinity
 from .fitting.aligned.prediction import energy_table as energy_table
 from .fitting.b1h import fit_b1h as fit_b1h
+from .fitting.batch import fit_many as fit_many
 from .fitting.classifier import fit_classifier as fit_classifier
 from .fitting.ema.assay import read_signal as read_signal
 from .fitting.ema.ensemble import Ensemble as Ensemble
