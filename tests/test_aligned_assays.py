@@ -168,6 +168,21 @@ def test_sorted_bins_give_the_mean_bin():
     )
 
 
+def test_noise_gets_no_curve_and_a_warning():
+    fits = [
+        fit_affinity(SPECSEQ.sequence, np.random.default_rng(k).normal(size=1024), folds=0) for k in range(10)
+    ]
+    assert {fit.statistics["curve"] for fit in fits} == {"linear"}
+    assert sum("may be noise" in fit.summary() for fit in fits) >= 9
+
+
+def test_sparse_counts_are_enough():
+    truth = random_energies(7)
+    fit = fit_specseq(simulate_specseq(truth, 4**7, reads=40_000, mu=3))
+    assert_recovers(fit, truth)
+    assert "deviance explained" in fit.summary() and fit.statistics["cross_validated_r2"] > 0.5
+
+
 def test_weights_discount_rows():
     table = simulate_affinity(TRUTH).assign(weight=1.0)
     table.loc[::3, ["energy", "weight"]] = 50, 1e-7

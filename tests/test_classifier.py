@@ -92,6 +92,14 @@ def test_a_palindrome_scores_both_strands_alike():
     np.testing.assert_allclose(model.values, model.reverse_complement().values)
 
 
+def test_a_stray_label_costs_only_its_row():
+    table = TABLE.assign(site=["maybe", "n/a", *np.where(TABLE.site, "+", "-")[2:]])
+    fit = fit_classifier(table, folds=0)
+    assert fit.statistics["method"] == "perceptron" and fit.parameters["left_out"] == {
+        "no clear label": [1, 2]
+    }
+
+
 def test_command_takes_fasta_lists_and_labels(run, tmp_path):
     fasta, listed, labelled, model = (tmp_path / name for name in ("a.fa", "b.txt", "c.csv", "model.json"))
     fasta.write_text("# sites\n" + "".join(f">{k}\n{site}\n" for k, site in enumerate(SITES)))

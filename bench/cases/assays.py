@@ -136,20 +136,16 @@ def matrix_reduce(scale: float) -> dict[str, Contender]:
 
 @benchmark("Fit: perceptron")
 def perceptron(scale: float) -> dict[str, Contender]:
+    """A linear program finds a separating plane far sooner than a perceptron written in Python."""
+    from scipy.optimize import linprog
+
     table = fastpwm.simulate_classifier(random_energies(12), _size(4000, scale))
 
-    def one_by_one() -> np.ndarray:
-        points = np.insert(np.eye(4)[_codes(table)].reshape(len(table), -1) - 0.25, 0, 1, axis=1)
-        points[~table.site.to_numpy()] *= -1
-        weights, changed = np.zeros(points.shape[1]), True
-        while changed:
-            changed = False
-            for point in points:
-                if point @ weights <= 0:
-                    weights, changed = weights + point, True
-        return weights
+    def linear_program() -> object:
+        points = _design(table) * np.where(table.site, -1, 1)[:, None]
+        return linprog(np.zeros(points.shape[1]), points, -np.ones(len(points)), bounds=(None, None))
 
-    return _contenders("classifier", table, lambda: fastpwm.fit_classifier(table, folds=0), one_by_one)
+    return _contenders("classifier", table, lambda: fastpwm.fit_classifier(table, folds=0), linear_program)
 
 
 @benchmark("Fit: QPMEME")

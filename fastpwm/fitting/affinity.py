@@ -183,11 +183,8 @@ def _read(rows: Rows, scale: str | None) -> str:
         raise InputError(f"found the scale {scale!r}; expected one of {', '.join(SCALES)}")
     if scale in ("kd", "ka"):
         rows.refuse("values", rows.values["values"] <= 0, f"a {scale.title()} above 0 (see --scale)")
-    rows.refuse(
-        "values",
-        abs(to_signal(rows.values["values"], scale)) > (1e100 if scale == "activity" else 1e3),
-        SCALES[scale],
-    )
+    extreme = abs(to_signal(rows.values["values"], scale)) > (1e100 if scale == "activity" else 1e3)
+    rows.refuse("values", extreme, f"far smaller values, as {SCALES[scale]} (see --scale)")
     if rows.columns["weights"] is not None:
         rows.refuse("weights", rows.read_numbers("weights") < 0, "a weight of 0 or more")
         rows.keep(rows.values["weights"] > 0, "a weight of 0")

@@ -76,6 +76,7 @@ def fit_classifier(
     codes, labels, counts = examples.codes, examples.labels, examples.counts
     method = _checked_method(method, examples, soft_margin, background)
     frequencies = as_background(background).frequencies
+    parts = site_folds(codes, folds, seed)
     order = np.random.default_rng(seed).permutation(len(codes))
 
     def train(rows: NDArray[np.bool_], settle: bool = False) -> Trained:
@@ -90,7 +91,6 @@ def fit_classifier(
         values, threshold, _ = train(~test)
         return (_scores(values, codes[test]) - threshold) / (np.linalg.norm(values) or 1)
 
-    parts = site_folds(codes, folds, seed)
     values, threshold, separated = train(np.ones(len(codes), bool), settle=True)
     margins, notes = _scores(values, codes) - threshold, examples.notes
     statistics = {"method": method, "sites": int(labels.sum()), "non_sites": int((~labels).sum())}

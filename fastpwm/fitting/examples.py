@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from fastpwm.errors import FormatError, InputError
 from fastpwm.fitting.rows import Positions, Rows, Where, as_strings, encode
 from fastpwm.io.files import PathLike, display_name, read_text
 from fastpwm.io.motifs.sites import read_sites
-from fastpwm.io.table_cells import SEQUENCE_LETTERS
+from fastpwm.io.table_cells import MISSING, SEQUENCE_LETTERS
 from fastpwm.io.tables import Column, Table, read_table
 from fastpwm.models.terms import Floats
 from fastpwm.sequences.chunks import UNKNOWN, Codes
@@ -25,16 +26,10 @@ from fastpwm.sequences.chunks import UNKNOWN, Codes
 #: The most bases in all examples together, which keeps a fit under 2 GB.
 MAX_BASES = 15_000_000
 
-_LABELS = {
-    "+": "-",
-    "1": "0 -1",
-    "+1": "-1",
-    "true": "false",
-    "yes": "no",
-    "positive": "negative",
-    "pos": "neg",
-}
-_LABELS |= {"site": "non-site nonsite non_site", "bound": "unbound"}
+#: The usual labels of sites, and those of non-sites that go with each.
+_LABELS = {"+": "-", "1": "0 -1", "+1": "-1", "true": "false", "yes": "no", "pos": "neg"}
+_LABELS |= {"positive": "negative", "site": "non-site nonsite non_site", "bound": "unbound"}
+_NO_LABEL = MISSING - {"-"}
 
 
 class Examples(NamedTuple):
@@ -118,30 +113,41 @@ def _from_file(path: PathLike, read_records: Callable[[Path], list[str]]) -> Tab
 
 
 def _read_labels(rows: Rows, positive: str | None) -> None:
-    """Read `values["labels"]`, if there are any. Without a column, one of two usual labels is looked for."""
+    """Read `values["labels"]`, if the table has any."""
     table, given = rows.table, rows.columns["labels"]
-    found = {}
-    for name in table.names if given is None else [table.column(given)]:
-        cells = {cell.casefold() for cell in table.text(name)} - {"", "na"}
-        usual = [
-            yes for yes, no in _LABELS.items() if cells <= {yes, *no.split()} and (len(cells) == 2 or given)
-        ]
-        if positive is not None and (given is not None or str(positive).casefold() in cells):
-            found[name] = str(positive)
-        elif positive is None and usual and (given is not None or "strand" not in name.lower()):
-            found[name] = usual[0]
+    names = [name for name in table.names if "strand" not in name.lower()]
+    found: dict[str, str] = {}
+    for name in names if given is None else [table.column(given)]:
+        tally = Counter(cell.casefold() for cell in table.text(name) if cell.upper() not in _NO_LABEL)
+        if positive is not None:
+            found |= {name: str(positive)} if given is not None or str(positive).casefold() in tally else {}
+        elif usual := _usual_label(tally, both=given is None):
+            found[name] = usual
     # Taking labelled non-sites for sites would give a wrong matrix without a word.
     unread = table.find("class", "label") if given is None else table.column(given)
-    if len(found) > 1 or (
-        not found and (positive is not None or (unread and len(set(table.text(unread))) > 1))
-    ):
+    mixed = unread and len(set(table.text(unread))) > 1
+    if len(found) > 1 or (not found and (positive is not None or mixed)):
         among = f" from column {', '.join(found) or unread}" * bool(found or unread)
         raise table.error(None, f"cannot tell which rows are sites{among}; give --column and --positive")
     for name, label in found.items():
-        rows.columns["labels"] = name
-        rows.values["labels"] = table.matches(name, label)
-        rows.keep(np.array([cell.upper() not in ("", "NA") for cell in table.text(name)]), "no label")
+        rows.columns["labels"], rows.values["labels"] = name, table.matches(name, label)
+        known = [
+            cell.upper() not in _NO_LABEL
+            if positive is not None
+            else cell.casefold() in (label, *_LABELS[label].split())
+            for cell in table.text(name)
+        ]
+        rows.keep(np.array(known), "no clear label")
         rows.notes.append(f"The rows with {label!r} in column {name} are the sites.")
+
+
+def _usual_label(tally: Counter[str], both: bool) -> str | None:
+    """The label of sites, if nearly all cells hold it or its opposite."""
+    for yes, opposites in _LABELS.items():
+        others = sum(tally[no] for no in opposites.split())
+        if tally[yes] and (others or not both) and tally[yes] + others >= 0.9 * tally.total():
+            return yes
+    return None
 
 
 def _non_sites(

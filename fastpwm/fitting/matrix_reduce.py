@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from fastpwm.fitting.result import Fit
 from fastpwm.fitting.rows import Rows
 from fastpwm.fitting.search import Trial, palindromic_starts, search
 from fastpwm.fitting.seeding import find_seeds
-from fastpwm.fitting.validation import cross_validated, explained
+from fastpwm.fitting.validation import cross_validated, explained, r_squared
 from fastpwm.models.energy import EnergyModel, Mode
 from fastpwm.models.terms import Floats, Terms
 from fastpwm.scanning.partition import Sums, Windows
@@ -202,9 +202,10 @@ def fit_matrix_reduce(
 
     coefficients, fitted = problem.regressed(found)
     intercepts, slopes = np.split(coefficients, [len(labels)])
-    statistics = {"sequences": len(values)}
+    statistics: dict[str, float] = {"sequences": len(values)}
     statistics |= {f"coefficient_{number}": slope for number, slope in enumerate(slopes.tolist(), 1)}
-    statistics |= explained(fitted, cross_validated(held_out, parts), values, weights, len(values) - size)
+    score = partial(r_squared, observed=values, weights=weights)
+    statistics |= explained(score, fitted, cross_validated(held_out, parts), len(values) - size)
     notes = rows.account()
     if len(found) < motifs:
         notes.append(f"No word in the residuals supports a motif {len(found) + 1}.")

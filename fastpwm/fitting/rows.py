@@ -188,6 +188,8 @@ def site_folds(sites: NDArray[Any], count: int, seed: int) -> NDArray[np.intp]:
     """For each string or row of codes, its part in cross-validation. Copies of a site stay together."""
     if count == 1 or not 0 <= count <= 100:
         raise InputError(f"found {count} folds; expected 2 to 100, or 0 for no cross-validation")
+    if seed < 0:
+        raise InputError(f"found the seed {seed}; expected 0 or more")
     keys = sites if sites.ndim == 1 else np.ascontiguousarray(sites).view(f"V{sites.shape[1]}").ravel()
     distinct, which = np.unique(keys, return_inverse=True)
     return np.random.default_rng(seed).permutation(len(distinct))[which] % max(count, 1)
@@ -231,7 +233,7 @@ def _as_table(sequences: Any, arrays: Mapping[str, Any]) -> dict[str, Any]:
     words = as_strings(sequences)
     for role, values in arrays.items():
         if np.shape(values) != (len(words),):
-            found = f"{np.size(values):,} values ({role}) for {len(words):,} sequences"
+            found = f"{np.size(values):,} entries in {role} for {len(words):,} sequences"
             raise InputError(f"found {found}; expected one each")
     return {"sequence": words} | {role: np.asarray(values) for role, values in arrays.items()}
 

@@ -17,7 +17,10 @@ from fastpwm.io.tables import Column
 
 __all__ = ["evaluate", "fit_specseq", "panels", "predict"]
 
-_NAMES = {"bound": r"(?<![a-z])(?<!un.)(?<!no[nt].)bound|^b$", "unbound": r"(un|no[nt]).?bound|free|^ub?$"}
+_NAMES = {
+    "bound": r"(?<!un)(?<!un.)(?<!no[nt])(?<!no[nt].)bound|^b$",
+    "unbound": r"(un|no[nt]).?bound|free|^ub?$",
+}
 
 
 def fit_specseq(

@@ -28,7 +28,7 @@ def cross_validated(held_out: Callable[[NDArray[np.bool_]], Floats], folds: NDAr
 def r_squared(predicted: Floats, observed: Floats, weights: Floats | None = None) -> float:
     """One less the share of the variance that is left, over the rows with a prediction."""
     known = np.isfinite(predicted)
-    if not known.any() or not np.ptp(observed := observed[known]):
+    if not np.ptp(observed := observed[known]):
         return math.nan
     weights = None if weights is None else weights[known]
     variance = np.average((observed - np.average(observed, weights=weights)) ** 2, weights=weights)
@@ -36,14 +36,14 @@ def r_squared(predicted: Floats, observed: Floats, weights: Floats | None = None
 
 
 def explained(
-    fitted: Floats, held_out: Floats, observed: Floats, weights: Floats | None, freedom: int
+    score: Callable[[Floats], float], fitted: Floats, held_out: Floats, freedom: int
 ) -> dict[str, float]:
-    """R² as fitted, adjusted for the parameters, and cross-validated, where each can be had."""
-    r2 = r_squared(fitted, observed, weights)
+    """R², which `score` gives, as fitted, adjusted and cross-validated, where each can be had."""
+    r2 = score(fitted)
     figures = {
         "r2": r2,
         "adjusted_r2": 1 - (1 - r2) * (len(fitted) - 1) / freedom if freedom > 0 else math.nan,
-        "cross_validated_r2": r_squared(held_out, observed, weights),
+        "cross_validated_r2": score(held_out) if np.isfinite(held_out).any() else math.nan,
     }
     return {name: value for name, value in figures.items() if not math.isnan(value)}
 

@@ -76,16 +76,22 @@ class Design:
         return self.features @ (self.basis @ vector)
 
     def gradient(self, slopes: Floats) -> Floats:
-        """The gradient of a loss, given its slope against each energy; several columns give several."""
-        return self.basis.T @ (self._transposed @ slopes)
+        """The gradient of a loss, given its slope against each energy."""
+        return self.basis.T @ (slopes @ self.features)
 
     def gram(self, weights: Floats) -> Floats:
         """X' diag(weights) X, for the matrix X that gives the energies."""
-        if np.ptp(weights) == 0:
-            return weights[0] * self._plain_gram
-        weighted = self.features.copy()
-        weighted.data = np.repeat(weights, np.diff(weighted.indptr))
-        return self.basis.T @ ((self._transposed @ weighted).toarray() @ self.basis)
+        return weights[0] * self._plain_gram if np.ptp(weights) == 0 else self._gram(weights)
+
+    def _gram(self, weights: Floats) -> Floats:
+        scaled, (rows, columns) = self.features.copy(), self.features.shape
+        scaled.data = np.repeat(np.sqrt(weights), np.diff(scaled.indptr))
+        if scaled.nnz < 0.1 * rows * columns:
+            products = (scaled.T @ scaled).toarray()
+        else:  # a random library, for which BLAS is quicker
+            blocks = (scaled[start : start + 4096].toarray() for start in range(0, rows, 4096))
+            products = sum(block.T @ block for block in blocks)
+        return self.basis.T @ (products @ self.basis)
 
     def simplest(self, vector: Floats) -> Floats:
         """Of all vectors that give these sites the same energies, the one with the smallest terms.
@@ -97,12 +103,8 @@ class Design:
         return vector - self._unseen @ shift
 
     @cached_property
-    def _transposed(self) -> Any:
-        return self.features.T.tocsr()
-
-    @cached_property
     def _plain_gram(self) -> Floats:
-        return self.basis.T @ ((self._transposed @ self.features).toarray() @ self.basis)
+        return self._gram(np.ones(self.features.shape[0]))
 
     @cached_property
     def _unseen(self) -> Floats:

@@ -25,6 +25,8 @@ from fastpwm.sequences.memory import decode
 
 #: The p-value at which a curve that was not asked for is kept.
 _KEEP_CURVE = 1e-4
+#: The same where the additive terms show nothing. A curve then bends to the noise, more than F allows for.
+_BEYOND_DOUBT = 1e-10
 
 
 def fit_aligned(
@@ -52,7 +54,7 @@ def fit_aligned(
         raise InputError(f"found the curve {curve!r}; for these values, expected auto, linear or {bend}")
     sites, (start, length) = rows.values["sites"], frame
     labels, parts = rows.read_groups(), rows.folds(folds, seed)
-    if (sites == sites[0]).all() or not np.ptp(family.observed):
+    if (sites == sites[0]).all() or not family.observed.var() > 1e-200:
         same = "site" if (sites == sites[0]).all() else "value, so no site is enriched"
         raise rows.table.error(None, f"every row has the same {same}; expected sites that differ in binding")
     parameters = chosen_parameters(pairs, start, sites.shape[1], palindromic)
@@ -71,7 +73,7 @@ def fit_aligned(
     dispersion = best.dispersion
     if overdispersion and isinstance(family, Binomial) and (dispersion - 1) * best.freedom**0.5 > 3:
         best, tests = climb(family.discounted(best.signal, best.freedom))
-    notes = rows.account() + _check_signal(best, rows)
+    notes = rows.account() + _check_signal(best, tests, rows)
 
     site = _reference(best, sites, given)
     errors, undetermined = _errors(best, site)
@@ -86,11 +88,12 @@ def fit_aligned(
         "left_out": rows.left_out,
     }
     held_out = cross_validated(best.held_out, parts)
-    weights = family.weights if isinstance(family, Normal) else None
     statistics = {"sites": len(sites), "reference": decode(site), "curve": best.curve}
     statistics |= {"parameters": len(sites) - best.freedom}
-    statistics |= explained(best.signal, held_out, family.observed, weights, best.freedom) | tests
-    statistics |= _levels(best, model, labels) | ({"dispersion": dispersion} if weights is None else {})
+    statistics |= explained(family.r_squared, best.signal, held_out, best.freedom) | tests
+    statistics |= _levels(best, model, labels) | (
+        {"dispersion": dispersion} if isinstance(family, Binomial) else {}
+    )
     return Fit(
         model,
         assay,
@@ -108,7 +111,7 @@ def _nested(
     best: Regression, curve: str, optional: bool, richer: list[Design]
 ) -> tuple[Regression, dict[str, float]]:
     """Add the curve and then the pairs, since either can mimic the other and the curve costs less."""
-    tests = {}
+    tests = {"additive_p": best.overall_p_value()}
     if curve != "linear" and not (optional and best.freedom < 5):
         if isinstance(best.family, Normal) and best.freedom > 0:  # the prior must weigh against real noise
             best = replace(
@@ -116,17 +119,17 @@ def _nested(
             )
         bent = best.bent(curve)
         tests[f"{curve}_p"] = p = bent.p_value(best.deviance, best.freedom)
-        best = best if optional and not p < _KEEP_CURVE else bent
+        needed = _KEEP_CURVE if tests["additive_p"] < 1e-3 else _BEYOND_DOUBT
+        best = best if optional and not p < needed else bent
     for design in richer:
         wider = best.widened(design)
         tests["pairs_p"] = wider.p_value(best.deviance, best.freedom)
-        tests["pairs_deviance_explained"] = 1 - wider.deviance / max(best.deviance, 1e-100)
         best = wider
     return best, {name: value for name, value in tests.items() if not math.isnan(value)}
 
 
-def _check_signal(best: Regression, rows: Rows) -> list[str]:
-    if not (p := best.overall_p_value()) > 0.01:
+def _check_signal(best: Regression, tests: dict[str, float], rows: Rows) -> list[str]:
+    if (p := tests.get("additive_p", 0)) < 0.01 or min(tests.values()) < _BEYOND_DOUBT:
         return []
     if isinstance(best.family, Binomial) and (best.dispersion < 2 or 2 * best.freedom > len(rows)):
         problem = f"the counts show no enrichment that depends on the site (p = {p:.2g})"
@@ -210,6 +213,8 @@ def _findings(best: Regression, undetermined: Floats, start: int) -> list[str]:
             f"Not determined by this library: {', '.join(named)}. "
             "Their standard errors are infinite, and their values in the matrix are placeholders."
         )
+    if isinstance(best.family, Binomial) and best.family.sparse:
+        notes.append("Many rows have no reads in one pool, so r2 is the share of the deviance explained.")
     if math.isnan(best.dispersion):
         notes.append(
             "There are no more rows than parameters, so the noise and the standard errors are unknown."

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from fastpwm.fitting.validation import r_squared
 from fastpwm.models.terms import Floats
 
 
@@ -49,6 +50,9 @@ class Normal:
     def precision(self, signal: Floats) -> Floats:
         return self.weights
 
+    def r_squared(self, signal: Floats) -> float:
+        return r_squared(signal, self.observed, self.weights)
+
 
 @dataclass(frozen=True)
 class Binomial:
@@ -80,6 +84,19 @@ class Binomial:
 
     def precision(self, signal: Floats) -> Floats:
         return self.weights * self.reads * logistic(signal) * logistic(-signal)
+
+    @property
+    def sparse(self) -> bool:
+        """Whether many rows lack reads in one pool, which makes their log ratios meaningless."""
+        return bool((self.first * self.second == 0).mean() > 0.1)
+
+    def r_squared(self, signal: Floats) -> float:
+        """Of the log ratios, or if they are sparse, the share of the deviance explained. NaN is skipped."""
+        if not self.sparse:
+            return r_squared(signal, self.observed)
+        part = self.take(known := np.isfinite(signal))
+        flat = np.log((part.weights @ part.first + 1e-9) / (part.weights @ part.second + 1e-9))
+        return 1 - part.loss(signal[known])[0] / max(part.loss(np.full(known.sum(), flat))[0], 1e-9)
 
     def discounted(self, signal: Floats, freedom: int) -> Binomial:
         """With Williams's (1982) weights, which bring Pearson's chi-squared down to its degrees of freedom.

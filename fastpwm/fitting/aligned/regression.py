@@ -134,12 +134,12 @@ class Regression:
         energies = self.energies[some]
         target = (self.family.observed - self.intercepts[self.groups])[some]
         unit = 1 / (energies.std() or 1) if curve == "sigmoid" else 1.0
-        starts = []
+        starts, least = [], 1e-3 * (target.std() or 1)
         for stretch, bend in product((1, 1.5, 2.5, 4), np.quantile(energies, (0.01, 0.1, 0.3, 0.5, 0.8, 1))):
             heights = response(curve, unit * stretch * (energies - bend))[0]
             amplitude = 1.0
             if curve == "sigmoid":
-                amplitude = max(np.cov(heights, target)[0, 1] / (heights.var() + 1e-12), 1e-3 * target.std())
+                amplitude = max(((heights - heights.mean()) * target).mean() / (heights.var() + 1e-12), least)
             left = target - amplitude * heights
             starts.append((left.var(), unit * stretch, bend, left.mean(), amplitude))
         _, stretch, bend, level, amplitude = min(starts)
