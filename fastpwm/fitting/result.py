@@ -85,15 +85,15 @@ class Fit:
     def evaluate(self, *data: Any, assay: str | None = None, **options: Any) -> dict[str, float]:
         """Figures of agreement with data: files or tables, or sequences and their measurements.
 
-        With `assay`, "pbm" or "generic", the model alone is judged as a matrix from another tool would be. Such
-        a matrix is by default judged as "pbm" on a table that looks like a universal array.
+        With `assay`, "pbm" or "generic", the model alone is judged as a matrix from another tool would be.
+        Such a matrix is by default judged as "pbm" on a table that looks like a universal array.
         """
         if assay not in (None, "pbm", GENERIC):
             raise InputError(f"found the assay {assay!r}; expected 'pbm' or 'generic'")
         if assay is None and self.assay == GENERIC and len(data) == 1:
             data = (read_table(data[0], decimal=options.pop("decimal", None)),)
             is_array = "replicate" in options or looks_like_array(data[0], options.get("sequence_column"))
-            assay = "pbm" if is_array else None
+            assay = "pbm" if is_array and self.model.score_matrices()[0].physical else None
         if assay not in (None, self.assay):
             return Fit(self.model, assay).evaluate(*data, **options)
         return self._call("evaluate", *data, **options)

@@ -76,8 +76,15 @@ def as_arrays(data: Any, intensities: ArrayLike | None = None, **options: Any) -
 
 def looks_like_array(table: Table, sequence_column: Column | None = None) -> bool:
     """Whether a table has the size and the probe length of a universal array."""
-    lengths = [len(cell) for cell in table.take(slice(1000)).text(table.sequence_column(sequence_column))]
-    return len(table) >= 10_000 and np.median(lengths) in (35, 36, 60)
+    return len(table) >= 10_000 and _probe_length(table, table.sequence_column(sequence_column)) in (
+        35,
+        36,
+        60,
+    )
+
+
+def _probe_length(table: Table, column: str) -> float:
+    return float(np.median([len(cell) for cell in table.take(slice(1000)).text(column)]))
 
 
 def _intensity_column(table: Table, column: Column | None) -> str:
@@ -88,11 +95,8 @@ def _intensity_column(table: Table, column: Column | None) -> str:
         return named
     if len(numeric) == 1:
         return numeric[0]
-    if table.names == ["1", "2", "3"] and numeric == ["2", "3"]:
-        signal, background = map(table.numbers, numeric)
-        # DREAM5 extracts: spots outshine their surroundings. Two replicates or a row number would not do so.
-        if np.mean(signal > background) > 0.8 and not (np.diff(signal) == 1).all():
-            return "2"
+    if table.names == ["1", "2", "3"] and numeric == ["2", "3"] and _probe_length(table, "1") == 35:
+        return "2"  # an extract of DREAM5: probe, signal, background
     return table.numeric_column()
 
 

@@ -54,6 +54,7 @@ def _draw_panel(ax: Any, panel: Panel) -> None:
         if panel.style == "points":
             size = 1.5 if np.size(heights) > 2000 else 4
             ax.plot(panel.x, heights, ".", markersize=size, alpha=0.5, label=label, rasterized=True)
+            ax.ticklabel_format(scilimits=(-3, 4))
         elif panel.style == "lines":
             ax.plot(panel.x, heights, label=label)
         else:

@@ -16,9 +16,11 @@ from fastpwm.fitting.pbm.probes import OVERHANG, Probes
 from fastpwm.models.terms import BASES, Floats, Terms
 from fastpwm.scanning.partition import Sums
 
-#: Penalties, as 1 / variance of a prior: on centred energies, on pair terms, and on the change in ln of the
-#: position effect from one start to the next, inside a probe and where a site overhangs it.
-RIDGE, PAIR_RIDGE, SMOOTHNESS, EDGE_SMOOTHNESS = 0.5, 30.0, 200.0, 2.0
+#: Penalties, as 1 / variance of a prior, on centred energies and on pair terms.
+RIDGE, PAIR_RIDGE = 0.5, 30.0
+#: The same on each step in ln of the position effect: inside a probe, where a site overhangs it, and in the
+#: difference between the strands. A looser effect fits the quirks of one slide, and predicts others worse.
+SMOOTHNESS, EDGE_SMOOTHNESS, STRAND_SMOOTHNESS = 2000.0, 50.0, 20_000.0
 #: Beyond these values of mu, intensities hardly change, so a penalty stops it from drifting.
 MU_RANGE, _MU_PENALTY = (-3.0, 6.0), 10.0
 _SAMPLE = 8000
@@ -30,9 +32,9 @@ Free = Literal["energies", "positions", "all"]
 class Site(NamedTuple):
     """One mode on the array.
 
-    `terms` are energies less mu. `profile` is ln of the position effect, with a row per start. It has a column
-    per strand, or else one, and then the strands exclude each other as in BEEML-PBM. `scale` is the intensity of
-    a bound site.
+    `terms` are energies less mu, and `scale` is the intensity of a bound site. `profile` is ln of the
+    position effect, with a row per start. It has a column per strand, or else one, and then the strands
+    exclude each other as in BEEML-PBM.
     """
 
     terms: Terms
@@ -152,7 +154,7 @@ def standard_errors(regression: Regression, sites: Sequence[Site], free: Free) -
 
 
 class _Block:
-    """One site's share of the optimiser's vector: its energies or only their mean, then its profile's steps."""
+    """One site's share of the vector: its energies or only their mean, then its profile's steps."""
 
     def __init__(self, site: Site, free: Free, first: int, ridge: float) -> None:
         self.site, self.layout = site, site.layout
@@ -189,7 +191,7 @@ def _profile_steps(starts: int, strands: int) -> tuple[Floats, Floats, Floats]:
     if strands == 2:
         differences = np.column_stack([steps, np.ones(starts)])
         steps = np.hstack([np.kron(steps, [[1], [1]]), np.kron(differences, [[1], [-1]])])
-        penalties = np.concatenate([penalties, 2 * penalties, [EDGE_SMOOTHNESS]])
+        penalties = np.concatenate([penalties, np.full(starts - 1, STRAND_SMOOTHNESS), [EDGE_SMOOTHNESS]])
     level = np.ones((len(steps), 1))
     return steps, np.linalg.inv(np.hstack([steps, level]))[:-1], penalties
 
@@ -268,7 +270,7 @@ class Objective:
 
 
 def _line(columns: Floats, values: Floats, weights: Floats, positive: int) -> tuple[Floats, Floats]:
-    """The inverse normal matrix and the least-squares coefficients, of which the first few may not be negative."""
+    """The inverse normal matrix and the least-squares coefficients, the first few kept from below 0."""
     weighted = columns * weights
     normal, moments = weighted @ columns.T, weighted @ values
     sizes = np.sqrt(np.diag(normal))

@@ -27,7 +27,7 @@ _MAX_COST = 30.0
 
 
 def predict(fit: Fit, sequences: Sequences, *, threads: int | None = None) -> Floats:
-    """Intensities in the units of the training array, which no scanner's ceiling cuts off."""
+    """Intensities in the units of the training array, up to its brightest."""
     if (longest := sequences.lengths.max(initial=0)) > MAX_LENGTH:
         raise InputError(f"found {longest:,} bases in a probe; the limit is {MAX_LENGTH:,} (use occupancy)")
     try:
@@ -64,8 +64,8 @@ def evaluate(
     Parameters
     ----------
     replicate : path, table or ProbeArray, optional
-        Another array of the same protein. It gives the R² between the two arrays' 8-mer medians. A matrix that
-        was not fitted here gets its mu and position effect from it, or without it from `data`.
+        Another array of the same protein. It gives the R² between the two arrays' 8-mer medians. A matrix
+        that was not fitted here gets its mu and position effect from it, or without it from `data`.
     medians : path, optional
         Write each 8-mer's observed and predicted median here.
     """
@@ -102,17 +102,20 @@ def agreement(variable: Sequences, observed: Floats, predicted: Floats, path: An
 
 
 def calibrated(model: Any, array: ProbeArray, threads: int | None = None) -> Fit:
-    """A model from elsewhere with its energies as they are, and each mode's mu, scale and position effect fitted."""
+    """A model's energies as they are, with each mode's mu, scale and position effect fitted."""
     data, units, _ = prepare([array], overhang=True, seed=0, threads=threads)
     energies, length = site_energies(model), data.probes.design.length
     if (width := max(terms.width for terms in energies)) > length:
         raise InputError(
             f"model {model.id} has {width} columns, more than the probes' {length} variable bases"
         )
-    fitted = ArrayModel([new_site(at_mu(terms, 0), data.probes)._replace(scale=0.0) for terms in energies])
+    fitted = ArrayModel(
+        [new_site(at_mu(terms, 0), data.probes)._replace(scale=0.0) for terms in energies],
+        ceiling=float(data.values.max()),
+    )
     for _ in range(2):
         fitted = steps.refit_sites(fitted, data, "positions")
-    parameters = fitted.parameters() | {"design": data.probes.design._asdict(), "units": list(units)}
+    parameters = fitted.parameters(data.probes.design, units)
     return Fit(fitted.energy_model(), "pbm", parameters=parameters, converged=fitted.converged)
 
 

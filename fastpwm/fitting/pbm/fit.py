@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
@@ -20,13 +19,14 @@ from fastpwm.fitting.pbm.evaluation import agreement, site_energies
 from fastpwm.fitting.pbm.model import COMPOSITION, LONG_WORDS, ArrayModel
 from fastpwm.fitting.pbm.probes import Measured, Prepared, prepare
 from fastpwm.fitting.pbm.selection import (
-    MIN_PAIR_GAIN,
     Selection,
     held_out_r2,
     refit,
     supports,
+    with_best_strands,
     with_best_weights,
 )
+from fastpwm.fitting.pbm.steps import WIDTH_LIMITS, WIDTHS
 from fastpwm.fitting.result import Fit, as_fit
 from fastpwm.fitting.search import palindromic_starts
 from fastpwm.io.arrays import as_arrays
@@ -35,11 +35,10 @@ from fastpwm.models.library import Models
 from fastpwm.models.terms import Terms
 
 ModelKind = Literal["auto", "pwm", "dinucleotide"]
-#: The widths that are searched, and those that can be asked for.
-WIDTHS, WIDTH_LIMITS = (8, 14), (4, 30)
 #: One matrix is nearly enough if it reaches this share of the held-out R² of all the binding terms.
-NEARLY_ENOUGH = 0.9
-_MIN_Z = 4.0
+NEARLY_ENOUGH = 0.95
+# The z-score on held-out probes that shows specificity, and the gain in R² that shows a lack of symmetry.
+_MIN_Z, _MIN_ASYMMETRY = 4.0, 0.01
 
 
 def fit_pbm(
@@ -64,13 +63,13 @@ def fit_pbm(
     Parameters
     ----------
     sequences, intensities
-        Probes from their free end, with or without their linker, and their intensities, not logarithms. Without
-        `intensities`, the first argument is a file or table, or a list of replicates to fit jointly.
+        Probes from their free end, with or without their linker, and their intensities, not logarithms.
+        Without `intensities`, the first argument is a file or table, or a list of replicates to fit jointly.
     model : "auto", "pwm" or "dinucleotide"
-        "pwm" is one matrix, and "dinucleotide" adds terms for adjacent bases. The default, "auto", adds those,
-        further modes and terms for array artefacts, each only where held-out probes support it.
+        "pwm" is one matrix, and "dinucleotide" adds terms for adjacent bases. The default, "auto", adds
+        those, further modes and terms for array artefacts, each only where held-out probes support it.
     width : int, optional
-        The width of the main mode. By default it is searched for, from 8 to 14 or to that of `start`.
+        The width of the main mode. By default it is searched for, from 8 to 14, or more for a wider start.
     palindromic : bool
         Tie the main mode's strands, and report whether that predicts as well as a free matrix.
     start : motif, optional
@@ -101,17 +100,15 @@ def fit_pbm(
     # Sums in BLAS would otherwise depend on the number of cores.
     with threadpool_limits(1, "blas"):
         prepared = prepare(arrays, overhang=not published, seed=seed, threads=threads)
-        widths = _widths(width or (original.WIDTH if published else None), starts, prepared.data)
-        fitter = _Fitter(prepared, *prepared.data.split(), steps.Frames(widths, palindromic), starts)
+        width = width or (original.WIDTH if published else None)
+        frames = steps.Frames(_widths(width, prepared.data.probes.design.length), palindromic)
+        fitter = _Fitter(prepared, *prepared.data.split(), frames, starts)
         return fitter.auto() if kind == "auto" else fitter.plain(kind == "dinucleotide", published)
 
 
-def _widths(width: int | None, starts: Sequence[Terms], data: Measured) -> tuple[int, int]:
-    length = data.probes.design.length
+def _widths(width: int | None, length: int) -> tuple[int, int]:
     if width is None:
-        return WIDTHS[0], min(
-            max([WIDTHS[1], *(terms.width for terms in starts)]), WIDTH_LIMITS[1], length - 2
-        )
+        return WIDTHS[0], min(WIDTHS[1], length - 2)
     if width >= length:
         raise InputError(f"found the width {width}; expected less than the probes' {length} variable bases")
     return int(width), int(width)
@@ -139,9 +136,7 @@ class _Fitter:
         if pairs:
             model = refine(replace(model, sites=[model.sites[0].with_pairs()]), data)
         if _composition_r2(data) > 0.5 * held_out_r2(matrix, self.held):
-            self.notes.append(
-                "Base composition is a strong signal here, and may have shaped the matrix: use auto."
-            )
+            self.notes.append("Base composition is strong here, and may have shaped the matrix: use auto.")
         if published:
             errors = standard_errors(original.regression(data), model.sites, "energies")
         else:
@@ -151,9 +146,8 @@ class _Fitter:
     def auto(self) -> Fit:
         data, training = self.prepared.data, self.training
         with_offset = self._first_matrix(steps.refit_words(ArrayModel([]), training, COMPOSITION[:1], 2))
-        selection = Selection(
-            steps.refit_sites(replace(with_offset, tables={}), training), training, self.held
-        )
+        with_offset = replace(with_offset, noise_power=1.0)
+        selection = Selection(_polished(replace(with_offset, tables={}), training), training, self.held)
         selection.add_artefacts(with_offset)
         matrix = selection.model
         selection.add_binding_terms()
@@ -171,17 +165,9 @@ class _Fitter:
     def _first_matrix(self, rough: ArrayModel) -> ArrayModel:
         """The best matrix beside the offset of `rough`, palindromic if that was asked for."""
         training, held = self.training, self.held
-        seeds = (
-            []
-            if self.starts
-            else steps.seeds_of(training, training.values - rough.linear(training.probes), 3)
-        )
-        starts = self.starts or list(map(steps.seed_terms, seeds))
-        free = (
-            steps.first_matrix(rough, training, starts, replace(self.frames, palindromic=False))
-            if starts
-            else rough
-        )
+        starts = self.starts or steps.starts_from(training, training.values - rough.linear(training.probes))
+        frames = self.frames.widened_for(starts[0], training.probes.design.length)
+        free = steps.first_matrix(rough, training, starts, replace(frames, palindromic=False))
         # Ranks keep one bright probe from passing for a signal.
         r = pearson(free.bound(held.probes), ranks(held.values - free.offset(held.probes)))
         if not r * math.sqrt(len(held.values)) > _MIN_Z:
@@ -189,17 +175,20 @@ class _Fitter:
                 "no specificity found: the best matrix predicts held-out probes no better than chance; "
                 "check that each intensity is beside its own probe"
             )
-        if not self.frames.palindromic:
+        free = with_best_strands(free, training, held)
+        if not frames.palindromic:
             return free
-        tied = steps.first_matrix(rough, training, palindromic_starts(free.sites[0].terms), self.frames)
-        worse = supports(held, tied, free, 3 * MIN_PAIR_GAIN)
-        self.statistics["held_out_r2_(free)"] = held_out_r2(free, held)
-        self.statistics["held_out_r2_(palindrome)"] = held_out_r2(tied, held)
-        self.notes.append(
-            "A free matrix predicts better than the palindrome, so binding is not symmetric."
-            if worse
-            else "The palindrome predicts as well as a free matrix, as expected of a homodimer."
-        )
+        tied = steps.first_matrix(rough, training, palindromic_starts(free.sites[0].terms), frames)
+        return self._compared(with_best_strands(tied, training, held), free)
+
+    def _compared(self, tied: ArrayModel, free: ArrayModel) -> ArrayModel:
+        """Report the homodimer test, and return the palindrome."""
+        self.statistics["held_out_r2_(free)"] = held_out_r2(free, self.held)
+        self.statistics["held_out_r2_(palindrome)"] = held_out_r2(tied, self.held)
+        if supports(self.held, tied, free, _MIN_ASYMMETRY):
+            self.notes.append("A free matrix predicts better than the palindrome: binding is not symmetric.")
+        else:
+            self.notes.append("The palindrome predicts as well as a free matrix, as expected of a homodimer.")
         return tied
 
     def _as_published(self, model: ArrayModel, data: Measured) -> ArrayModel:
@@ -212,21 +201,18 @@ class _Fitter:
 
     def _result(self, model: ArrayModel, matrix: ArrayModel, errors: list[Terms]) -> Fit:
         data, (centre, spread) = self.prepared.data, self.prepared.units
+        model = replace(model, ceiling=float(data.values.max()))
         observed, fitted = centre + spread * data.values, centre + spread * model.predict(data.probes)
         training = agreement(data.probes.variable, observed, fitted)
-        statistics = (
-            self.prepared.counts
-            | {"mu": model.sites[0].mu, "noise_power": model.noise_power}
-            | self.statistics
-        )
+        statistics = self.prepared.counts | {"mu": model.sites[0].mu, "noise_power": model.noise_power}
+        statistics |= self.statistics
         statistics |= {f"training_{name}": training[name] for name in ("probe_r2", "8mer_r2")}
         if model.sites[0].mu < MU_RANGE[0]:
             self.notes.append("No site is near saturation, so mu is only an upper bound.")
         return Fit(
             model.energy_model(),
             "pbm",
-            parameters=model.parameters()
-            | {"design": data.probes.design._asdict(), "units": [centre, spread]},
+            parameters=model.parameters(data.probes.design, self.prepared.units),
             statistics=statistics,
             notes=self.notes,
             errors=errors,
@@ -255,7 +241,8 @@ def _verdict(matrix: ArrayModel, richer: ArrayModel, held: Measured) -> str:
     one, most = held_out_r2(matrix, held), held_out_r2(richer, held)
     if richer is matrix:
         return f"One matrix is enough: no further binding term improves on its held-out R2 of {one:.3f}."
+    degree = "nearly" if one >= NEARLY_ENOUGH * most else "not"
     return (
-        f"One matrix is {'nearly' if one >= NEARLY_ENOUGH * most else 'not'} enough: further binding terms take "
+        f"One matrix is {degree} enough: further binding terms take "
         f"held-out R2 from {one:.3f} to {most:.3f}, with artefact terms on both sides."
     )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastpwm.fitting.pbm.binding import Site
-from fastpwm.fitting.pbm.probes import Probes
+from fastpwm.fitting.pbm.probes import Design, Probes
 from fastpwm.fitting.pbm.words import Table, Words
 from fastpwm.models.energy import EnergyModel, Mode
 from fastpwm.models.terms import Floats, Terms
@@ -25,11 +25,12 @@ def words_of(probes: Probes, table: str) -> Words:
 
 @dataclass(frozen=True, eq=False)
 class ArrayModel:
-    """intensity = response(baseline + offset + e^gain * bound protein).
+    """intensity = response(baseline + offset + e^gain * bound protein), up to `ceiling`.
 
-    `response` holds the corners of a rising broken line, as a row of inputs and a row of outputs. A fit weights
-    each probe by 1 / noise^`noise_power`. A power of 2 is efficient if the model is true, but it all but
-    ignores the bound probes, so the less a model explains of the dim ones, the lower the best power.
+    `response` holds the corners of a rising broken line, as a row of inputs and a row of outputs.
+
+    A fit weights each probe by 1 / noise^`noise_power`. A power of 2 is efficient if the model is true, but
+    it all but ignores the bound probes. So the less a model explains of the dim ones, the lower its power.
     """
 
     sites: list[Site]
@@ -37,7 +38,8 @@ class ArrayModel:
     tables: Mapping[str, Table] = field(default_factory=dict)
     response: Floats | None = None
     converged: bool = True
-    noise_power: float = 0.5
+    noise_power: float = 0.0
+    ceiling: float = math.inf
 
     def bound(self, probes: Probes) -> Floats:
         return sum((site.scale * site.sums(probes).values for site in self.sites), np.zeros(len(probes)))
@@ -50,7 +52,7 @@ class ArrayModel:
 
     def _words(self, probes: Probes, role: str) -> Floats:
         parts = (words_of(probes, name).values(t) for name, t in self.tables.items() if name.endswith(role))
-        return sum(parts, np.zeros(len(probes)))
+        return np.zeros(len(probes)) + sum(parts)
 
     def linear(self, probes: Probes) -> Floats:
         return self.baseline + self.offset(probes) + self.gain(probes) * self.bound(probes)
@@ -65,22 +67,25 @@ class ArrayModel:
         return outputs[piece] + slopes * (linear - inputs[piece]), slopes
 
     def predict(self, probes: Probes) -> Floats:
-        return self.respond(self.linear(probes))[0]
+        return np.minimum(self.respond(self.linear(probes))[0], self.ceiling)
 
     def energy_model(self) -> EnergyModel:
-        """The energies alone. A mode's offset is -ln of its best site's intensity, against the first mode's."""
+        """The energies alone. The modes' offsets give their best sites the ratios of their intensities."""
         modes, first = [], _peak_intensity(self.sites[0])
         for site in self.sites:
             terms = Mode(site.terms).gauged().terms
             modes.append(Mode(terms, math.log(first / _peak_intensity(site)), palindromic=site.palindromic))
         return EnergyModel(modes, mu=self.sites[0].mu - min(mode.offset for mode in modes))
 
-    def parameters(self) -> dict[str, Any]:
-        """What `restored` needs beside the energy model."""
+    def parameters(self, design: Design, units: tuple[float, float]) -> dict[str, Any]:
+        """What a prediction needs beside the energy model."""
         sites = [{"mu": s.mu, "scale": s.scale, "position_effect": np.exp(s.profile)} for s in self.sites]
         return {
+            "design": design._asdict(),
+            "units": list(units),
             "modes": sites,
             "baseline": self.baseline,
+            "ceiling": self.ceiling,
             "response": self.response,
             "words": dict(self.tables),
         }
@@ -91,7 +96,13 @@ class ArrayModel:
             Site(at_mu(mode.terms, own["mu"]), np.log(own["position_effect"]), float(own["scale"]))
             for mode, own in zip(model.modes, parameters["modes"], strict=True)
         ]
-        return cls(sites, float(parameters["baseline"]), parameters["words"], parameters["response"])
+        return cls(
+            sites,
+            float(parameters["baseline"]),
+            parameters["words"],
+            parameters["response"],
+            ceiling=float(parameters["ceiling"]),
+        )
 
 
 def at_mu(energies: Terms, mu: float) -> Terms:

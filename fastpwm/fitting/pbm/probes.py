@@ -142,7 +142,7 @@ class Measured(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    """`units` are the first array's median and standard deviation, which turn values back into intensities."""
+    """`units` are the first array's median and standard deviation, which turn values into intensities."""
 
     data: Measured
     units: tuple[float, float]

@@ -16,6 +16,7 @@ from fastpwm.fitting.pbm.probes import Measured
 MAX_MODES = 3
 #: The least gain in weighted held-out R² for each kind of term, and the least z-score of that gain.
 MIN_ARTEFACT_GAIN, MIN_PAIR_GAIN, MIN_MODE_GAIN, MIN_Z = 0.001, 0.003, 0.005, 2.0
+_NEGLIGIBLE = 0.002
 # Against the brightest mode. Fainter ones are mostly artefacts, such as hairpins, and would litter a scan.
 _MIN_BRIGHTNESS = 0.08
 
@@ -34,6 +35,21 @@ def supports(held: Measured, old: ArrayModel, new: ArrayModel, min_gain: float) 
     return bool(gains.sum() > max(min_gain * weights @ values**2, MIN_Z * gains.std() * len(gains) ** 0.5))
 
 
+def with_best_weights(model: ArrayModel, training: Measured, held: Measured) -> ArrayModel:
+    """The model under 1 / variance weights, unless those predict worse."""
+    return _unless_worse(steps.refit_sites(replace(model, noise_power=2.0), training), model, held)
+
+
+def with_best_strands(model: ArrayModel, training: Measured, held: Measured) -> ArrayModel:
+    """The model with one position effect and strands that exclude each other, unless that predicts worse."""
+    sites = [site._replace(profile=site.profile.mean(axis=1, keepdims=True)) for site in model.sites]
+    return _unless_worse(steps.refit_sites(replace(model, sites=sites), training), model, held)
+
+
+def _unless_worse(preferred: ArrayModel, other: ArrayModel, held: Measured) -> ArrayModel:
+    return preferred if held_out_r2(preferred, held) > held_out_r2(other, held) - _NEGLIGIBLE else other
+
+
 class Selection:
     """A model that grows by stages. `r2` holds the held-out R² after each stage that was kept."""
 
@@ -49,7 +65,7 @@ class Selection:
 
     def add_artefacts(self, with_offset: ArrayModel) -> None:
         """`with_offset` is the matrix that was found beside a rough offset for composition."""
-        candidate = replace(with_offset, noise_power=1.0)
+        candidate = with_offset
         for max_order in (2, 3):
             candidate = steps.refit_words(candidate, self.training, COMPOSITION, max_order)
             candidate = steps.refit_sites(candidate, self.training)
@@ -105,13 +121,6 @@ def brightness(site: Site, data: Measured) -> float:
     return site.scale * float(np.quantile(site.sums(data.probes).values, 0.999))
 
 
-def with_best_weights(model: ArrayModel, training: Measured, held: Measured) -> ArrayModel:
-    """The model under 1 / variance weights, unless those cost anything on held-out probes."""
-    efficient = replace(model, noise_power=2.0)
-    efficient = steps.refit_sites(efficient, training)
-    return efficient if held_out_r2(efficient, held) > held_out_r2(model, held) - MIN_ARTEFACT_GAIN else model
-
-
 def _is_run(word: str) -> bool:
     """Whether a site is mostly one base. Runs light up on arrays of any protein, so they make no mode."""
     bases = word.replace("N", "")
@@ -119,7 +128,7 @@ def _is_run(word: str) -> bool:
 
 
 def refit(model: ArrayModel, data: Measured) -> ArrayModel:
-    """One more round for the sites, then for those of the composition terms and response that the model has."""
+    """One more round for the sites, then for the composition terms and response, if the model has them."""
     model = steps.refit_sites(model, data)
     model = steps.refit_words(model, data, [name for name in COMPOSITION if name in model.tables])
     return model if model.response is None else steps.refit_response(model, data)

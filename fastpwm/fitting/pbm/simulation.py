@@ -39,7 +39,7 @@ def simulate_pbm(
     mu : float, optional
         The chemical potential in kT, from the best site. By default the model's own, or else 0.
     brightness : float
-        A bound site's intensity at the free end, in backgrounds. It falls evenly to 0.3 of that at the linker.
+        A bound site's intensity at the free end, in backgrounds. It falls evenly to 30% at the linker.
     noise : float
         The standard deviation of the ln of a factor on each intensity.
     """

@@ -8,17 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastpwm.errors import InputError
 from fastpwm.fitting.pbm.binding import Free, Regression, Site, new_site, solve
 from fastpwm.fitting.pbm.model import ArrayModel, words_of
 from fastpwm.fitting.pbm.probes import Measured
 from fastpwm.fitting.search import Trial, search
-from fastpwm.fitting.seeding import Seed, find_seeds
+from fastpwm.fitting.seeding import SHAPES, Seed, find_seeds
 from fastpwm.models.terms import Floats, Terms
 
 #: Residuals beyond this many standard deviations count in proportion to their size, not its square (Huber).
 OUTLIER = 4.0
 # A column must explain this share of the remaining variance. Real arrays make far smaller gains significant.
 _COLUMN_GAIN = 0.0015
+#: The widths that are searched, and those that can be asked for.
+WIDTHS, WIDTH_LIMITS = (8, 14), (4, 30)
+_SHAPES = (*SHAPES, (3, 11))  # Gal4's half-sites are 11 bases apart
 _RESPONSE_QUANTILES = (0, 0.1, 0.5, 0.9, 0.98, 0.997, 1)
 
 
@@ -51,10 +55,14 @@ def errors_of(model: ArrayModel, data: Measured, linear: Floats | None = None) -
 def _weights(fitted: Floats, residuals: Floats, power: float) -> Floats:
     """Weights that fall as the noise grows with the signal, scaled so that a loss is about -ln likelihood."""
     signal, sizes = (fitted - np.median(fitted)).clip(0), abs(residuals) + 1e-6
-    floor = sizes[signal == 0].mean()
-    spread = floor + signal * max((sizes - floor).sum(), 0) / max(signal.sum(), 1e-12)
-    weights = np.minimum(1, OUTLIER * np.sqrt(np.pi / 2) * spread / sizes) / spread**power
-    return weights / np.mean(weights * sizes**2)
+    limit = np.full(len(sizes), np.inf)
+    for _ in range(3):  # outliers must not set the scale that they are judged by
+        usual = np.minimum(sizes, 2 * limit)
+        floor = usual[signal == 0].mean()
+        spread = floor + signal * max((usual - floor).sum(), 0) / max(signal.sum(), 1e-12)
+        limit = OUTLIER * np.sqrt(np.pi / 2) * spread
+    weights = np.minimum(1, limit / sizes) / spread**power
+    return weights / np.mean(weights * usual**2)
 
 
 def regression_of(model: ArrayModel, data: Measured) -> Regression:
@@ -110,11 +118,17 @@ def refit_response(model: ArrayModel, data: Measured) -> ArrayModel:
 
 
 def seeds_of(data: Measured, signal: Floats, count: int) -> list[Seed]:
-    return find_seeds(data.probes.variable, _clipped(signal), count=count)
+    return find_seeds(data.probes.variable, _clipped(signal), count=count, shapes=_SHAPES)
 
 
 def seed_terms(seed: Seed) -> Terms:
     return seed.terms(10, 1.5) + 1
+
+
+def starts_from(data: Measured, signal: Floats) -> list[Terms]:
+    if not (seeds := seeds_of(data, signal, 3)):
+        raise InputError("no specificity found: no word goes with a higher intensity")
+    return list(map(seed_terms, seeds))
 
 
 @dataclass(frozen=True)
@@ -123,6 +137,13 @@ class Frames:
 
     widths: tuple[int, int]
     palindromic: bool = False
+
+    def widened_for(self, start: Terms, length: int) -> Frames:
+        """With room for a wide start, such as two half-sites far apart, unless the width is fixed."""
+        least, most = self.widths
+        if least == most or start.width <= most:
+            return self
+        return replace(self, widths=(least, min(start.width + 2, WIDTH_LIMITS[1], length - 2)))
 
 
 def find_site(regression: Regression, starts: Sequence[Terms], frames: Frames) -> tuple[Site, Floats]:
@@ -152,5 +173,6 @@ def first_matrix(model: ArrayModel, data: Measured, starts: Sequence[Terms], fra
 
 def _clipped(values: Floats) -> Floats:
     """Without the extremes that specks of dust give, unless those are all that varies."""
-    clipped = values.clip(*np.quantile(values, [0.001, 0.999]))
+    low, median, high, top = np.quantile(values, [0.001, 0.5, 0.99, 0.999])
+    clipped = values.clip(low, min(top, high + 3 * (high - median)))
     return clipped if np.ptp(clipped) else values

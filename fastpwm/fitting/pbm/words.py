@@ -1,15 +1,16 @@
 """Terms that add one value for each word of a probe, fitted by ridge regression.
 
-A table of values is written in WYK coordinates, where each coefficient belongs to a pattern of some of a word's
-bases. So one table of 8-mers holds all shorter and gapped words too. On an array these features are nearly
-uncorrelated. Then the spread of their scores shows how large each class of coefficients is, which sets its
-penalty, and conjugate gradients need only a few steps.
+A table of values is written in WYK coordinates, where each coefficient belongs to a pattern of some of a
+word's bases. So one table of 8-mers holds all shorter and gapped words too. On an array these features are
+nearly uncorrelated. Then the spread of their scores shows how large each class of coefficients is, which
+sets its penalty, and conjugate gradients need only a few steps.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ class Words:
         return self._counts @ table
 
     def refitted(self, table: Table | None, slopes: Floats, curvatures: Floats, max_order: int = 8) -> Table:
-        """A better table, given minus the first, and the second, derivative of a loss against each probe's sum.
+        """A better table, given a loss's downhill slope and its curvature against each probe's sum.
 
         The sums keep a mean of 0, and only patterns of up to `max_order` bases are used.
         """
@@ -78,7 +79,9 @@ class Words:
 
 
 def _conjugate_gradients(product: Callable[[Table], Table], target: Table, diagonal: Table) -> Table:
-    solution, residual, direction = np.zeros_like(target), target, target / diagonal
+    solution: NDArray[Any] = np.zeros_like(target)
+    residual: NDArray[Any] = target
+    direction: NDArray[Any] = target / diagonal
     size = residual @ direction
     for _ in range(_STEPS):
         if size < 1:
@@ -94,6 +97,9 @@ def _conjugate_gradients(product: Callable[[Table], Table], target: Table, diago
 class _Basis:
     """An orthogonal basis for tables, in which every vector has a mean square of 1."""
 
+    _own: Table | float
+    _other: Table | float
+
     def __init__(self, length: int, starts: int) -> None:
         digits = np.array(np.unravel_index(np.arange(4**length), (4,) * length)).T
         used = digits > 0
@@ -105,7 +111,7 @@ class _Basis:
             cosines = np.cos(np.pi * np.outer(waves + 0.5, waves) / starts) * np.where(waves, 2**0.5, 1)
             self._left, self._right = cosines.astype(np.float32), _products(length)
             self._own, self._other, self._partner = 1.0, 0.0, np.arange(starts * 4**length)
-            groups = np.digitize(waves, [1, 2, 3, 5, 9, 17]).repeat(4**length)
+            groups: NDArray[Any] = np.digitize(waves, [1, 2, 3, 5, 9, 17]).repeat(4**length)
             order, shape = np.tile(order, starts), np.tile(shape, starts)
         else:
             self._left = self._right = _products(length // 2)

@@ -11,7 +11,8 @@ from fastpwm.cli import options as shared
 from fastpwm.cli.fit_input import array_options, sequence_column
 from fastpwm.cli.fit_output import fit_options, run_fit
 from fastpwm.cli.motif_input import load_motifs
-from fastpwm.fitting.pbm.fit import WIDTH_LIMITS, ModelKind, fit_pbm
+from fastpwm.fitting.pbm.fit import ModelKind, fit_pbm
+from fastpwm.fitting.pbm.steps import WIDTH_LIMITS
 from fastpwm.io.model_file import save_model
 
 
