@@ -6,6 +6,8 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,6 +29,8 @@ from fastpwm.sequences.labels import Labels, offsets
 
 #: Bases fetched at a time. Scattered intervals of one batch share the work of unpacking a bgzip block.
 BATCH_SIZE = 1 << 23
+#: Paths that mean another file in each process.
+_DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/")
 
 
 def match_names(wanted: Iterable[str], available: Sequence[str]) -> Integers:
@@ -63,23 +67,35 @@ class Genome(Source):
         than bgzip, a pipe, uneven lines) is unpacked to a temporary file of one byte per base.
     mask_lowercase : bool
         Treat soft-masked (lower-case) bases as N.
+    unique_names : bool
+        Refuse sequences that share a name.
 
     Attributes
     ----------
     names, lengths
         Those of the chromosomes, in the file's order.
+    path : str or None
+        The file that other processes can open. Such a genome pickles as its path, and any other as its bases.
     """
 
-    def __init__(self, genome: Any, *, mask_lowercase: bool = False) -> None:
+    def __init__(self, genome: Any, *, mask_lowercase: bool = False, unique_names: bool = True) -> None:
         self.mask_lowercase = mask_lowercase
+        self.path: str | None = None
         if isinstance(genome, str | os.PathLike):
             self.name, self._store = display_name(genome), _open(os.fspath(genome), mask_lowercase)
+            path = str(Path(genome).absolute())
+            if os.fspath(genome) != "-" and os.path.isfile(path) and not path.startswith(_DESCRIPTORS):
+                self.path = path
         else:
             self.name, self._store = "the genome", _Spool(as_source(genome, mask_lowercase=mask_lowercase))
         self.names, self.lengths = self._store.names, self._store.lengths
-        if len(set(self.names)) < len(self.names):
+        if unique_names and len(set(self.names)) < len(self.names):
             name = Counter(self.names).most_common(1)[0][0]
             raise InputError(f"{self.name} has several sequences named {name}; expected each name once")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        reopen = partial(Genome, mask_lowercase=self.mask_lowercase, unique_names=False)
+        return reopen, (self.path or Sequences.collect(self),), {"name": self.name}
 
     def __repr__(self) -> str:
         return f"<Genome: {len(self.names):,} sequences, {self.lengths.sum():,} bases>"

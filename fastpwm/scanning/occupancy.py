@@ -18,7 +18,7 @@ from fastpwm.models.background import Background, BackgroundLike
 from fastpwm.models.chain import as_strands
 from fastpwm.models.energy import EnergyModel
 from fastpwm.models.grid import oriented_background
-from fastpwm.models.library import Models, as_library
+from fastpwm.models.library import Library, Models, as_library
 from fastpwm.models.markov import MarkovBackground
 from fastpwm.models.motif import Motif
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
@@ -27,7 +27,7 @@ from fastpwm.parallel import ordered_map, thread_count
 from fastpwm.scanning.composition import markov_ratios, resolve_background
 from fastpwm.scanning.records import RecordTable, chunk_limits, whole_records
 from fastpwm.scanning.weights import Weights, padded_priors
-from fastpwm.sequences.chunks import Chunk
+from fastpwm.sequences.chunks import Chunk, Source
 
 #: For a window width, a factor for each start and strand of a chunk; None for no factors.
 Priors = Callable[[int], NDArray[np.float32] | None]
@@ -44,6 +44,7 @@ class Binder:
         self.mu = None if mu is None else mu - max((-terms).best_site()[1] for terms in energies)
         if getattr(model, "nonspecific", None) is not None:
             energies.append(Terms(np.zeros((model.width, 4))) + model.nonspecific)
+        self.energies, self.strands = energies, strands
         self.matrices = [Weights(terms, strands) for terms in energies]
         #: The chain that likelihood ratios are taken against, if it has more to say than base frequencies.
         self.chain = None
@@ -97,6 +98,58 @@ def _site_energies(model: Any, background: Background, pseudocount: float) -> tu
     return [matrix.terms * -math.log(2) for matrix in matrices], True
 
 
+class Summer:
+    """A library prepared for occupancy."""
+
+    def __init__(
+        self,
+        library: Library[Any],
+        background: Background,
+        pseudocount: float,
+        strand: str | None,
+        mu: float | None,
+        threads: int,
+    ) -> None:
+        self.library, self.background, self.mu, self.threads = library, background, mu, threads
+        self._arguments = library, background, pseudocount, strand, mu, threads
+        self.binders = [Binder(model, background, pseudocount, strand, mu) for model in library]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Summer, self._arguments
+
+    def log_sums(self, source: Source, prior: Any = None) -> Iterator[tuple[Chunk, Floats]]:
+        """Each chunk, with ln of its sums by segment and model."""
+        binders = self.binders
+        widths = [matrix.width for binder in binders for matrix in binder.matrices]
+        chains = {"given": self.background, "both": self.background.symmetric()}
+        # Taking equal widths together lets one array of priors serve them all.
+        by_width = sorted(range(len(binders)), key=lambda index: binders[index].matrices[0].width)
+
+        def task(chunk: Chunk) -> tuple[Chunk, Floats]:
+            layout = vector.tiles.Layout(chunk.codes, chunk.bounds)
+            ratios = cache(lambda chain: markov_ratios(chains[chain], chunk.codes))
+            accessibility = [] if prior is None else [prior.of_windows(chunk)]
+
+            @lru_cache(maxsize=1)
+            def priors(chain: str | None, width: int) -> NDArray[np.float32] | None:
+                factors = accessibility if chain is None else [*accessibility, ratios(chain)]
+                if not factors:
+                    return None
+                return padded_priors(reduce(np.multiply, (factor(width) for factor in factors)), chunk.stop)
+
+            table = np.empty((len(binders), chunk.segments))
+            with np.errstate(divide="ignore"):
+                for index in by_width:
+                    table[index] = binders[index].log_sums(
+                        chunk, layout, partial(priors, binders[index].chain)
+                    )
+            return chunk, table.T
+
+        size, max_records = chunk_limits(len(widths))
+        chunks = source.chunks(size, max(widths) - 1, max_records)
+        return ordered_map(task, chunks if prior is None else prior.checked(chunks), self.threads)
+
+
 def stream_occupancy(
     motifs: Models,
     sequences: SequencesLike,
@@ -110,45 +163,31 @@ def stream_occupancy(
     strand: str | None = None,
     mask_lowercase: bool = False,
     threads: int | None = None,
+    executor: Any = None,
+    parts: PathLike | None = None,
+    shard_size: int | None = None,
 ) -> Iterator[RecordTable]:
     """The rows of `occupancy` in consecutive tables with `values` and `names`, in bounded memory."""
-    source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
+    library = as_library(motifs)
+    if sharded := executor is not None or parts is not None:
+        from fastpwm.scanning.sharded import Cluster, OccupancyTask, as_shardable, refuse_unsharded
+
+        refuse_unsharded(prior)
+        cluster, threads = Cluster(executor, parts, shard_size), threads if executor is None else threads or 1
+        source: Source = as_shardable(sequences, regions, mask_lowercase)
+    else:
+        source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
     if prior is not None:
         from fastpwm.scanning.prior import Prior
 
         prior = Prior(prior, source.regions)
-    resolved = resolve_background(background, source, order=order)
-    library = as_library(motifs)
+    resolved = (cluster.background if sharded else resolve_background)(background, source, order=order)
     if source.regions is not None:
         source.regions.check_strands(library, strand)
-    binders = [Binder(model, resolved, pseudocount, strand, mu) for model in library]
-    widths = [matrix.width for binder in binders for matrix in binder.matrices]
-    chains = {"given": resolved, "both": resolved.symmetric()}
-    # Taking equal widths together lets one array of priors serve them all.
-    by_width = sorted(range(len(binders)), key=lambda index: binders[index].matrices[0].width)
-
-    def task(chunk: Chunk) -> tuple[Chunk, Floats]:
-        layout = vector.tiles.Layout(chunk.codes, chunk.bounds)
-        ratios = cache(lambda chain: markov_ratios(chains[chain], chunk.codes))
-        accessibility = [] if prior is None else [prior.of_windows(chunk)]
-
-        @lru_cache(maxsize=1)
-        def priors(chain: str | None, width: int) -> NDArray[np.float32] | None:
-            factors = accessibility if chain is None else [*accessibility, ratios(chain)]
-            if not factors:
-                return None
-            return padded_priors(reduce(np.multiply, (factor(width) for factor in factors)), chunk.stop)
-
-        table = np.empty((len(binders), chunk.segments))
-        with np.errstate(divide="ignore"):
-            for index in by_width:
-                table[index] = binders[index].log_sums(chunk, layout, partial(priors, binders[index].chain))
-        return chunk, table.T
-
-    size, max_records = chunk_limits(len(widths))
-    chunks = source.chunks(size, max(widths) - 1, max_records)
-    results = ordered_map(task, chunks if prior is None else prior.checked(chunks), thread_count(threads))
-    tables = whole_records(results, np.logaddexp)
+    summer = Summer(library, resolved, pseudocount, strand, mu, thread_count(threads))
+    if sharded:
+        return OccupancyTask(summer).tables(cluster, source)
+    tables = whole_records(summer.log_sums(source, prior), np.logaddexp)
     return tables if mu is None else (table._replace(values=np.exp(table.values)) for table in tables)
 
 
@@ -175,6 +214,8 @@ def occupancy(motifs: Models, sequences: SequencesLike, **options: Any) -> Float
         The Markov order, 0 to 5, of `background="auto"`.
     pseudocount, strand, mask_lowercase, threads
         As for `Scanner`.
+    executor, parts, shard_size
+        As for `Scanner.scan`.
     """
     library = as_library(motifs)
     tables = [table.values for table in stream_occupancy(library, sequences, **options)]

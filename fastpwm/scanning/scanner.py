@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,16 +80,19 @@ class Scanner:
         self.rule = Rule(pvalue, score, relative, own_thresholds, short_motifs)
         self.library = as_library(motifs)
         self.background = resolve_background(background)
-        self.threads = thread_count(threads)
-        self.strand, self.mask_lowercase = strand, mask_lowercase
-        scoring: dict[str, Any] = {
-            "background": self.background,
-            "pseudocount": pseudocount,
-            "strand": strand,
-        }
-        self._options: dict[str, Any] = vars(self.rule) | scoring
-        self._options |= {"mask_lowercase": mask_lowercase, "threads": threads}
-        self.grids = grid_matrices(self.rule.scored(self.library), **scoring)
+        self.pseudocount, self.strand, self.mask_lowercase = pseudocount, strand, mask_lowercase
+        self._given_threads = threads
+        self._settings = list(vars(self))
+        self._prepare()
+        if self.cutoffs.short and short_motifs == "skip":
+            warnings.warn(self.short_motif_note("short_motifs='best'"), FastpwmWarning, stacklevel=2)
+
+    def _prepare(self) -> None:
+        self.threads = thread_count(self._given_threads)
+        models, background = self.rule.scored(self.library), self.background
+        self.grids = grid_matrices(
+            models, background=background, pseudocount=self.pseudocount, strand=self.strand
+        )
         self.cutoffs = Cutoffs(self.grids, self.rule, self.threads)
         self.motifs = MotifTable([grid.matrix for grid in self.grids])
         self.overlap = int(self.motifs.widths.max()) - 1
@@ -101,11 +103,19 @@ class Scanner:
         self._capacity = 3 * hits_per_chunk
         by_hits = 4 + int(hits_per_chunk / (self.cutoffs.density + 1e-9))
         self.chunk_size = min(1 << 19, (1 << 28) // len(self.grids), by_hits)
-        if self.cutoffs.short and short_motifs == "skip":
-            warnings.warn(self.short_motif_note("short_motifs='best'"), FastpwmWarning, stacklevel=2)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Scanner, **self._options), (self.library,)
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in (*self._settings, "_settings")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
+
+    def for_workers(self) -> Scanner:
+        """This scanner, but one that unpickles with a single thread unless it was given a number."""
+        other = object.__new__(Scanner)
+        vars(other).update(vars(self), _given_threads=self._given_threads or 1)
+        return other
 
     def short_motif_note(self, option: str) -> str:
         """What to tell a user about the motifs that are too short to reach the p-value."""
@@ -142,12 +152,35 @@ class Scanner:
         prior : optional
             The path of a bigWig file, or scored regions. Adds `prior`, the mean value over the site, and
             `weighted_score`, the score plus log2 of it. Sites where it is 0 are left out.
+        executor : optional
+            A `concurrent.futures` executor or a Dask client. Its workers each read and scan shards of the
+            sequences, with one thread unless `threads` was given. Not with `qvalues` or `prior`.
+        parts : path, optional
+            A folder where each shard's hits are kept as Parquet. A rerun makes only the missing parts.
+        shard_size : int, optional
+            The bases in a shard; by default 2^23, or fewer where hits are dense.
         """
-        return Search(self, sequences, **options).collect()
+        return (self._search(sequences, **options) if options else Search(self, sequences)).collect()
 
     def stream(self, sequences: SequencesLike, **options: Any) -> Iterator[Hits]:
         """The same hits in consecutive batches, in bounded memory. No batch is empty."""
-        return filter(None, Search(self, sequences, **options).batches())
+        return filter(None, self._search(sequences, **options).batches())
+
+    def _search(
+        self,
+        sequences: SequencesLike,
+        *,
+        executor: Any = None,
+        parts: PathLike | None = None,
+        shard_size: int | None = None,
+        **options: Any,
+    ) -> Search:
+        if executor is None and parts is None:
+            return Search(self, sequences, **options)
+        from fastpwm.scanning.sharded import Cluster, ShardedSearch, as_shardable
+
+        source = as_shardable(sequences, options.pop("regions", None), self.mask_lowercase)
+        return ShardedSearch(Cluster(executor, parts, shard_size), self, source, **options)
 
     def all_rows(self, chunk: Chunk) -> Iterator[Rows]:
         reached = 0
@@ -212,9 +245,17 @@ def prepare_scan(
     regions: Any = None,
     background: BackgroundLike | PathLike = None,
     mask_lowercase: bool = False,
+    executor: Any = None,
+    parts: PathLike | None = None,
+    shard_size: int | None = None,
     **options: Any,
 ) -> Search:
     """The search that `scan` runs."""
+    if executor is not None or parts is not None:
+        from fastpwm.scanning.sharded import Cluster, sharded_searches
+
+        options |= {"regions": regions, "background": background, "mask_lowercase": mask_lowercase}
+        return sharded_searches(Cluster(executor, parts, shard_size), motifs, **options)(sequences)
     source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
     wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
     scanner = Scanner(motifs, background=resolve_background(background, source), **options)
@@ -231,7 +272,7 @@ def scan(motifs: Models, sequences: SequencesLike, **options: Any) -> Hits:
     sequences
         A `Path` to FASTA, FASTQ or 2bit; a `str` or `bytes` (always a sequence, never a file name); a list,
         mapping or iterator of them; Biopython records; or an integer or one-hot array.
-    regions, best, matched_sequence, qvalues, prior
+    regions, best, matched_sequence, qvalues, prior, executor, parts, shard_size
         As for `Scanner.scan`.
     background : optional
         As for `Scanner`, or "auto" for the composition of the sequences; with regions, of the whole genome.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -154,17 +154,11 @@ class Search:
 
     def _best_hits(self) -> Iterator[Hits]:
         """Batches of whole records."""
-        scanner, carried = self.scanner, None
+        scanner = self.scanner
         # Picking from the hits beats scoring every window until about one window in a hundred is a hit.
         if scanner.cutoffs.density < 0.01 * len(scanner.grids) or self._prior is not None:
-            parts = ordered_map(self._best_of_hits, self.chunks(), scanner.threads)
-        else:
-            parts = self._best_of_windows()
-        for chunk, hits in parts:
-            hits = hits if carried is None else Hits.concatenate([carried, hits]).best()
-            carried = hits if chunk.unfinished else None
-            if carried is None:
-                yield hits
+            return best_of_records(ordered_map(self._best_of_hits, self.chunks(), scanner.threads))
+        return best_of_records(self._best_of_windows())
 
     def _best_of_hits(self, chunk: Chunk) -> tuple[Chunk, Hits]:
         batches = [self.hits_of(chunk, rows).best() for rows in self.scanner.all_rows(chunk)]
@@ -175,6 +169,18 @@ class Search:
         for sites in ordered_map(partial(BestSites.of, scanner.grids), chunks, scanner.threads):
             for chunk, rows in sites.rows(scanner.cutoffs.thresholds):
                 yield chunk, self.hits_of(chunk, rows)
+
+
+def best_of_records(parts: Iterable[tuple[Chunk, Hits]]) -> Iterator[Hits]:
+    """Join the best hits of the chunks that share a record."""
+    carried = None
+    for chunk, hits in parts:
+        hits = hits if carried is None else Hits.concatenate([carried, hits]).best()
+        carried = hits if chunk.unfinished else None
+        if carried is None:
+            yield hits
+    if carried is not None:  # a shard may end inside a record
+        yield carried
 
 
 def _without_codes(chunk: Chunk) -> Chunk:

@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.cluster import cluster_options, connected
 from fastpwm.cli.feedback import counted, progress_bar, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
 from fastpwm.cli.sequence_input import load_sequences
@@ -34,6 +35,7 @@ from fastpwm.scanning.occupancy import stream_occupancy
 @motif_options
 @shared.output
 @shared.threads
+@cluster_options
 @shared.quiet
 def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
     """Sum each motif's binding over all the windows of each sequence or region.
@@ -41,11 +43,16 @@ def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
     Writes a row per sequence and a column per motif ID, holding ln Z: the logarithm of the summed likelihood
     ratios, or for energies of the summed e^-E. A sequence with no valid window gives -inf.
     """
+    masked = options["mask_lowercase"]
     library, source = load_motifs(motifs, options), load_sequences(sequences, options)
     output = options.pop("output")
     header, rows, empty = text.header("sequence", *(model.id for model in library)), 0, 0
-    with progress_bar("Summing", quiet) as progress, open_output(output) as stream:
-        for table in stream_occupancy(library, source, **options):
+    with (
+        connected(options, quiet) as cluster,
+        progress_bar("Summing", quiet) as progress,
+        open_output(output) as stream,
+    ):
+        for table in stream_occupancy(library, source, mask_lowercase=masked, **cluster, **options):
             stream.write(header)
             stream.write(text.tab_separated(text.labelled(table.names), text.reals(table.values)).data)
             header, rows = b"", rows + len(table.values)

@@ -8,11 +8,12 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.cluster import cluster_options, connected
 from fastpwm.cli.feedback import counted, progress_bar, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
 from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.errors import FastpwmWarning
-from fastpwm.io.files import refuse_overwriting
+from fastpwm.io.files import refuse_overwriting, write_text
 from fastpwm.scanning.composition import resolve_background
 from fastpwm.scanning.formats import FORMATS, format_name
 from fastpwm.scanning.output import Tally, write_scan
@@ -26,6 +27,7 @@ GC_GAP = 0.1
 @click.command("scan")
 @click.argument("motifs")
 @click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@click.argument("more", metavar="[SEQS]...", type=shared.INPUT, nargs=-1)
 @click.option("--pvalue", type=float, help="Keep hits with at most this p-value.  [default: 1e-4]")
 @click.option("--score", type=float, help="Keep hits with at least this score, in bits.")
 @click.option("--relative", type=float, help="Keep hits this far (0 to 1) from the worst score to the best.")
@@ -55,28 +57,75 @@ GC_GAP = 0.1
 )
 @shared.output
 @shared.threads
+@cluster_options
+@click.option(
+    "--parts-only",
+    is_flag=True,
+    help="Leave the hits of one or several SEQS in --parts, and list their folders.",
+)
 @shared.quiet
 def command(
-    motifs: str, sequences: str, format: str | None, matrix: str | None, quiet: bool, **options: Any
+    motifs: str, sequences: str, more: tuple[str, ...], parts_only: bool, quiet: bool, **options: Any
 ) -> None:
     """Find the sites of MOTIFS in SEQS, a FASTA, FASTQ or 2bit file.
 
     Coordinates are 0-based and half-open, on the forward strand, but 1-based in the formats gff3 and fimo.
     Scores are log2 odds.
     """
+    if more and not parts_only:
+        raise click.UsageError(f"found the extra argument {more[0]}; several SEQS need --parts-only")
+    if parts_only and (options["parts"] is None or options["format"] or options["matrix"]):
+        raise click.UsageError("--parts-only needs --parts, and takes no --format or --matrix")
+    format, matrix = options.pop("format"), options.pop("matrix")
     if matrix:
         _check_matrix(format, options, [motifs, sequences, options["regions"], options["prior"]])
-    library, source = load_motifs(motifs, options), load_sequences(sequences, options)
+    with connected(options, quiet) as cluster:
+        if parts_only:
+            _write_parts(load_motifs(motifs, options), [sequences, *more], cluster | options)
+        else:
+            _scan(load_motifs(motifs, options), sequences, format, matrix, quiet, cluster, options)
+
+
+def _write_parts(library: Any, genomes: list[str], options: dict[str, Any]) -> None:
+    from fastpwm.scanning.sharded import scan_parts
+
+    refuse_overwriting(output := options.pop("output"), [*genomes, options["regions"], options["background"]])
+    with warnings.catch_warnings(record=True) as notes:
+        rows = [("genome", "parts"), *zip(genomes, scan_parts(library, genomes, **options), strict=True)]
+    for note in dict.fromkeys(str(note.message) for note in notes):
+        say(f"fastpwm: {note}".replace("short_motifs='best'", "--short-motifs best"), quiet=False)
+    write_text(output, "".join(f"{genome}\t{folder}\n" for genome, folder in rows))
+
+
+def _scan(
+    library: Any,
+    sequences: str,
+    format: str | None,
+    matrix: str | None,
+    quiet: bool,
+    sharding: dict[str, Any],
+    options: dict[str, Any],
+) -> None:
+    masked, source = options["mask_lowercase"], load_sequences(sequences, options)
     output, automatic = options.pop("output"), options["background"].lower() == "auto"
     wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
     wanted["matched_sequence"] |= format_name(output, format) == "fimo"
-    options["background"] = resolve_background(options["background"], source)
+    if sharding:
+        from fastpwm.scanning.sharded import Cluster, ShardedSearch, ShardTally, as_shardable
+
+        cluster, source = Cluster(**sharding), as_shardable(source, None, masked)
+    resolve = cluster.background if sharding else resolve_background
+    options["background"] = resolve(options["background"], source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FastpwmWarning)  # said below, with the option's name here
         scanner = Scanner(library, **options)
     with progress_bar("Scanning", quiet) as progress:
-        tally = Tally(progress, passes=1 + wanted["qvalues"])
-        search = Search(scanner, source, watch=tally.watch, **wanted)
+        if sharding:
+            tally: Tally = (counter := ShardTally(progress, source))
+            search: Search = ShardedSearch(cluster, scanner, source, counter.add, **wanted)
+        else:
+            tally = Tally(progress, passes=1 + wanted["qvalues"])
+            search = Search(scanner, source, watch=tally.watch, **wanted)
         if matrix:
             from fastpwm.scanning.matrix import write_matrix
 
