@@ -75,6 +75,11 @@ def test_several_motifs_come_in_order_and_then_it_stops():
     assert [one.significant for one in discover(texts, motifs=4).findings] == [True, True, True, False]
 
 
+def test_erasing_a_common_motif_leaves_no_false_ones():
+    texts, _ = planted(1500, 100, {"GGGCGGGGCCGC": 1})
+    assert [motif.width for motif in discover(texts)] == [12]
+
+
 def test_results_do_not_depend_on_threads():
     texts, _ = planted(3000, 100, {FIRST: 0.2})
     for options in ({"motifs": 1}, {"motifs": 1, "method": "gibbs", "restarts": 2}):

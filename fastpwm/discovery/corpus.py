@@ -61,7 +61,8 @@ class Placed(NamedTuple):
 class Corpus:
     """`surprises` holds, for each code, ln of its entry in `frequencies` over its background probability.
 
-    `chain` is the background before it was adapted, and `control` holds the codes of any control sequences.
+    `chain` is the background, which if `adapted` came from these sequences and was then adjusted locally.
+    `control` holds the codes of any control sequences.
     """
 
     sequences: Sequences
@@ -69,6 +70,7 @@ class Corpus:
     chain: MarkovBackground
     strand: str = "both"
     threads: int = 1
+    adapted: bool = False
     control: Codes | None = None
     _weights: dict[tuple[int, int], NDArray[np.float32]] = field(default_factory=dict, init=False)
     _counts: dict[int, Floats] = field(default_factory=dict, init=False)

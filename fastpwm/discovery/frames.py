@@ -23,7 +23,8 @@ def profile(
     positions, bases = corpus.columns(sites, width, flank)
     counts = count_bases(bases, sites.weight)
     surprise = sites.weight @ np.where(bases == UNKNOWN, -_COST_OF_OVERHANG, corpus.surprises[positions])
-    return counts, column_evidence(counts, corpus.frequencies, palindromic) + surprise
+    # A column is charged for what the background explains, but gets no credit for the background's faults.
+    return counts, column_evidence(counts, corpus.frequencies, palindromic) + np.minimum(surprise, 0)
 
 
 def best_frame(gains: Floats, settings: Settings, centred: bool) -> tuple[int, int]:

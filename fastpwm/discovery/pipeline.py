@@ -138,8 +138,8 @@ def discover(
     )
     chain = preparation.choose_chain(unique, background, order, strand)
     simple = preparation.in_pieces(simple) if settings.model == "anr" else simple
-    weights = surprises(simple, chain, preparation.is_auto(background))
-    corpus = Corpus(simple, weights, chain, strand, thread_count(threads))
+    adapt = preparation.is_auto(background)
+    corpus = Corpus(simple, surprises(simple, chain, adapt), chain, strand, thread_count(threads), adapt)
     fitted = corpus.masked(unique.codes == UNKNOWN)
     fitted = preparation.sample(fitted, settings.min_width, None if method == "mdscan" else rng)
     contrast = None

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from fastpwm._kernels import repeats
+from fastpwm.discovery.background import surprises
 from fastpwm.discovery.corpus import Corpus, cut, masked
 from fastpwm.errors import InputError
 from fastpwm.io.files import PathLike
@@ -62,6 +65,12 @@ def choose_chain(
     chosen = resolve_background(background, sequences, order=order)
     chain = chosen if isinstance(chosen, MarkovBackground) else MarkovBackground([chosen.frequencies])
     return chain.symmetric() if strand == "both" else chain
+
+
+def refitted(corpus: Corpus) -> Corpus:
+    """The corpus with its background estimated afresh."""
+    chain = choose_chain(corpus.sequences, "auto", corpus.chain.order, corpus.strand)
+    return replace(corpus, chain=chain, surprises=surprises(corpus.sequences, chain, True))
 
 
 def is_auto(background: object) -> bool:

@@ -10,9 +10,9 @@ from fastpwm.discovery.frames import as_palindrome, refine
 from fastpwm.discovery.seeds import CHANCE, Seed, random_seeds, substring_seeds, word_seeds
 from fastpwm.discovery.settings import Settings
 
-#: Seeds are compared on as many bases as give the best word this strength, within the limits below.
+#: Seeds are compared on as many bases as give the best word this strength, and no fewer than this.
 _ENOUGH_STRENGTH = 150.0
-_FEWEST_BASES, _MOST_BASES = 60_000, 1_000_000
+_FEWEST_BASES = 60_000
 #: Up to this size, a motif may well repeat no word often enough to show.
 _FEW_SEQUENCES, _FEW_BASES = 100, 50_000
 
@@ -22,7 +22,7 @@ def candidates(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> 
     seeds = [] if settings.seeds == "random" else word_seeds(corpus, settings.max_width, 12)
     strength = seeds[0].strength if seeds else 0.0
     needed = corpus.bases * _ENOUGH_STRENGTH / strength if strength > CHANCE else 0
-    sample = corpus.head(min(max(needed, _FEWEST_BASES), _MOST_BASES))
+    sample = corpus.head(max(needed, _FEWEST_BASES))
     few = len(corpus) <= _FEW_SEQUENCES and corpus.bases <= _FEW_BASES
     if settings.seeds == "substrings" or (settings.seeds == "auto" and few):
         seeds = seeds if settings.seeds == "auto" else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,10 @@ from fastpwm.models.terms import Floats
 from fastpwm.sequences.chunks import UNKNOWN, Codes
 
 #: The `strength` that the best word reaches by chance, rarely.
-CHANCE = 14.0
+CHANCE = 16.0
 _WEAKEST = 0.25  # of the best word's strength; weaker ones have their turn once that is erased
 _MOST_COMPARISONS = 4e8
+_BASES_FOR_LONG_WORDS = 500_000  # among which chance hides a rare motif's shorter words
 
 
 class Seed(NamedTuple):
@@ -39,11 +41,12 @@ class Seed(NamedTuple):
 def word_seeds(corpus: Corpus, longest: int, count: int) -> list[Seed]:
     """The most enriched words that are not variants of each other, strongest first."""
     found, control = [], corpus.control
+    widths = [5, 6, 7, 8] + [10] * (corpus.bases > _BASES_FOR_LONG_WORDS)
     share = (
         0.0 if control is None else corpus.bases / (corpus.bases + np.count_nonzero(control < UNKNOWN) + 1)
     )
-    theirs = None if control is None else _tables(control, corpus.strands == 2, longest)
-    for width, gap, observed, expected in _tables(corpus.codes, corpus.strands == 2, longest):
+    theirs = None if control is None else _tables(control, corpus.strands == 2, widths, longest)
+    for width, gap, observed, expected in _tables(corpus.codes, corpus.strands == 2, widths, longest):
         some = np.flatnonzero(observed > 1.02 * expected + np.sqrt(expected) + 0.5)
         observed, expected = observed[some], expected[some]
         strengths = words.deviance(observed, expected)
@@ -87,19 +90,17 @@ def _parts(bases: Codes, both_strands: bool) -> set[bytes]:
     return {one[start : start + size] for one in texts for start in range(len(text) - size + 1)}
 
 
-def _tables(codes: Codes, both_strands: bool, longest: int) -> Iterator[tuple[int, int, Floats, Floats]]:
+def _tables(
+    codes: Codes, both_strands: bool, widths: list[int], longest: int
+) -> Iterator[tuple[int, int, Floats, Floats]]:
     """Width, gap, and the observed and expected counts of each word. Gapped words are two triplets."""
+    merged = partial(words.merge_strands, both_strands=both_strands)
     triplets = words.count_words(codes, 3, False) + 0.5
     chain = MarkovBackground.from_counts(triplets)
-    for width in sorted({min(width, longest) for width in (5, 6, 7, 8)}):
+    for width in sorted({min(width, longest) for width in widths}):
         observed = words.count_words(codes, width, False)
         expected = words.word_probabilities(chain, width) * (observed.sum() + 1)
-        yield (
-            width,
-            0,
-            words.merge_strands(observed, both_strands),
-            words.merge_strands(expected, both_strands),
-        )
+        yield width, 0, merged(observed), merged(expected)
     first, second, third = (codes[start:][: len(codes) - 2].astype(np.int16) for start in range(3))
     index = np.where((first | second | third) & UNKNOWN, 64, 16 * first + 4 * second + third)
     leading = 65 * index.astype(np.intp)

@@ -14,6 +14,7 @@ from fastpwm.discovery.contrast import Contrast
 from fastpwm.discovery.corpus import Corpus
 from fastpwm.discovery.em import Expectation, SiteModel, converge
 from fastpwm.discovery.frames import refine
+from fastpwm.discovery.preparation import refitted
 from fastpwm.discovery.result import SIGNIFICANT
 from fastpwm.discovery.settings import Settings
 from fastpwm.discovery.sites import erased
@@ -40,7 +41,7 @@ def successive_motifs(
 ) -> Iterator[Chosen]:
     """The best motif, then the best once its sites are erased, and so on while that erases anything."""
     candidates = import_module(f"fastpwm.discovery.{_MODULES.get(method, method)}").candidates
-    while corpus.choices(settings.min_width).any():
+    while True:
         states = candidates(replace(corpus, control=contrast.control) if contrast else corpus, settings, rng)
         if not states:
             return
@@ -54,8 +55,11 @@ def successive_motifs(
         density, before = state.sites.sum() / corpus.bases, corpus.bases
         corpus = erased(corpus, state.model, settings, density)
         contrast = contrast and contrast.without(state.model, settings, density)
-        if corpus.bases == before:
+        if corpus.bases == before or not corpus.choices(settings.min_width).any():
             return
+        # The background has learnt the words of a common motif, and their absence would look like another.
+        if corpus.adapted and corpus.bases < 0.99 * before:
+            corpus = refitted(corpus)
 
 
 def _rank(state: Expectation, contrast: Contrast | None) -> tuple[bool, float]:
