@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from fastpwm.errors import InputError
 from fastpwm.fitting.metrics import pearson, ranks
 from fastpwm.fitting.pbm import published as original
 from fastpwm.fitting.pbm import steps
-from fastpwm.fitting.pbm.binding import MU_RANGE, solve, standard_errors
+from fastpwm.fitting.pbm.binding import MU_RANGE, Free, solve, standard_errors
 from fastpwm.fitting.pbm.evaluation import agreement, site_energies
 from fastpwm.fitting.pbm.model import COMPOSITION, LONG_WORDS, ArrayModel
 from fastpwm.fitting.pbm.probes import Measured, Prepared, prepare
@@ -127,16 +128,21 @@ class _Fitter:
     notes: list[str] = field(default_factory=list)
 
     def plain(self, pairs: bool, published: bool) -> Fit:
-        data = self.prepared.data
-        model = self._first_matrix(ArrayModel([]))
-        model = model if published else with_best_weights(model, self.training, self.held)
-        self.statistics["held_out_r2_(one_matrix)"] = held_out_r2(model, self.held)
-        refine = self._as_published if published else _polished
+        """The frame and the position effect are found beside a passing offset for composition.
+
+        Without it they would bend to imitate composition, and turn a weak motif into a false one.
+        """
+        data, training, held = self.prepared.data, self.training, self.held
+        adjusted = steps.refit_sites(_with_offset(self._first_matrix(), training), training)
+        model = steps.refit_sites(replace(adjusted, tables={}), training, "energies")
+        model = model if published else with_best_weights(model, training, held, "energies")
+        self.statistics["held_out_r2_(one_matrix)"] = r2 = held_out_r2(model, held)
+        if r2 < 0.8 * held_out_r2(adjusted, held):
+            self.notes.append("Base composition is strong here, and may have shaped the matrix: use auto.")
+        refine = self._as_published if published else partial(_polished, free="energies")
         model = matrix = refine(model, data)
         if pairs:
             model = refine(replace(model, sites=[model.sites[0].with_pairs()]), data)
-        if _composition_r2(data) > 0.5 * held_out_r2(matrix, self.held):
-            self.notes.append("Base composition is strong here, and may have shaped the matrix: use auto.")
         if published:
             errors = standard_errors(original.regression(data), model.sites, "energies")
         else:
@@ -145,8 +151,7 @@ class _Fitter:
 
     def auto(self) -> Fit:
         data, training = self.prepared.data, self.training
-        with_offset = self._first_matrix(steps.refit_words(ArrayModel([]), training, COMPOSITION[:1], 2))
-        with_offset = replace(with_offset, noise_power=1.0)
+        with_offset = replace(self._first_matrix(), noise_power=1.0)
         selection = Selection(_polished(replace(with_offset, tables={}), training), training, self.held)
         selection.add_artefacts(with_offset)
         matrix = selection.model
@@ -162,9 +167,10 @@ class _Fitter:
             self.statistics[f"held_out_r2_({'+ ' * (number > 0)}{stage})".replace(" ", "_")] = r2
         return self._result(model, matrix, errors)
 
-    def _first_matrix(self, rough: ArrayModel) -> ArrayModel:
-        """The best matrix beside the offset of `rough`, palindromic if that was asked for."""
+    def _first_matrix(self) -> ArrayModel:
+        """The best matrix beside a rough offset for composition, palindromic if that was asked for."""
         training, held = self.training, self.held
+        rough = _with_offset(ArrayModel([]), training)
         starts = self.starts or steps.starts_from(training, training.values - rough.linear(training.probes))
         frames = self.frames.widened_for(starts[0], training.probes.design.length)
         free = steps.first_matrix(rough, training, starts, replace(frames, palindromic=False))
@@ -223,18 +229,14 @@ class _Fitter:
         )
 
 
-def _polished(model: ArrayModel, data: Measured) -> ArrayModel:
+def _with_offset(model: ArrayModel, data: Measured) -> ArrayModel:
+    """With terms for single bases and pairs of bases at each position."""
+    return steps.refit_words(model, data, COMPOSITION[:1], max_order=2)
+
+
+def _polished(model: ArrayModel, data: Measured, free: Free = "all") -> ArrayModel:
     """Two rounds, since the weights follow the model."""
-    return steps.refit_sites(steps.refit_sites(model, data), data, tolerance=0.1)
-
-
-def _composition_r2(data: Measured) -> float:
-    """The variance that the base counts in each third of a probe explain."""
-    thirds = np.array_split(data.probes.variable.matrix(), 3, axis=1)
-    counts = np.column_stack([(third == base).sum(axis=1) for third in thirds for base in range(4)]).astype(
-        float
-    )
-    return pearson(counts @ np.linalg.lstsq(counts, data.values, rcond=None)[0], data.values) ** 2
+    return steps.refit_sites(steps.refit_sites(model, data, free), data, free, tolerance=0.1)
 
 
 def _verdict(matrix: ArrayModel, richer: ArrayModel, held: Measured) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastpwm.fitting.metrics import pearson
 from fastpwm.fitting.pbm import steps
-from fastpwm.fitting.pbm.binding import Regression, Site
+from fastpwm.fitting.pbm.binding import Free, Regression, Site
 from fastpwm.fitting.pbm.model import COMPOSITION, LONG_WORDS, ArrayModel
 from fastpwm.fitting.pbm.probes import Measured
 
@@ -35,9 +35,11 @@ def supports(held: Measured, old: ArrayModel, new: ArrayModel, min_gain: float) 
     return bool(gains.sum() > max(min_gain * weights @ values**2, MIN_Z * gains.std() * len(gains) ** 0.5))
 
 
-def with_best_weights(model: ArrayModel, training: Measured, held: Measured) -> ArrayModel:
+def with_best_weights(
+    model: ArrayModel, training: Measured, held: Measured, free: Free = "all"
+) -> ArrayModel:
     """The model under 1 / variance weights, unless those predict worse."""
-    return _unless_worse(steps.refit_sites(replace(model, noise_power=2.0), training), model, held)
+    return _unless_worse(steps.refit_sites(replace(model, noise_power=2.0), training, free), model, held)
 
 
 def with_best_strands(model: ArrayModel, training: Measured, held: Measured) -> ArrayModel:
