@@ -169,6 +169,13 @@ def test_shuffled_intensities_give_no_motif(array, model):
         fit_pbm(array[0], np.random.default_rng(0).permutation(array[1]), model=model, threads=1)
 
 
+def test_a_small_array_with_few_bound_probes_is_fitted_from_a_consensus():
+    fit = fit_pbm(
+        *simulate_pbm(MODEL, 700, mu=1, brightness=40), start=fastpwm.from_consensus("GACGCA"), **QUICK
+    )
+    assert "GACGCA" in fit.model.consensus
+
+
 def test_a_fit_that_stops_early_says_so(array, monkeypatch):
     solve = binding.solve
     monkeypatch.setattr(

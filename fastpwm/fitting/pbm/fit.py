@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, get_args
@@ -12,7 +11,6 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from fastpwm.errors import InputError
-from fastpwm.fitting.metrics import pearson, ranks
 from fastpwm.fitting.pbm import published as original
 from fastpwm.fitting.pbm import steps
 from fastpwm.fitting.pbm.binding import MU_RANGE, Free, solve, standard_errors
@@ -22,6 +20,7 @@ from fastpwm.fitting.pbm.probes import Measured, Prepared, prepare
 from fastpwm.fitting.pbm.selection import (
     Selection,
     held_out_r2,
+    is_specific,
     refit,
     supports,
     with_best_strands,
@@ -38,8 +37,8 @@ from fastpwm.models.terms import Terms
 ModelKind = Literal["auto", "pwm", "dinucleotide"]
 #: One matrix is nearly enough if it reaches this share of the held-out R² of all the binding terms.
 NEARLY_ENOUGH = 0.95
-# The z-score on held-out probes that shows specificity, and the gain in R² that shows a lack of symmetry.
-_MIN_Z, _MIN_ASYMMETRY = 4.0, 0.01
+# The gain in held-out R² by which a free matrix shows that binding is not symmetric.
+_MIN_ASYMMETRY = 0.01
 
 
 def fit_pbm(
@@ -97,7 +96,7 @@ def fit_pbm(
         raise InputError(f"found the width {width}; expected {WIDTH_LIMITS[0]} to {WIDTH_LIMITS[1]}")
     reading = {"sequence_column": sequence_column, "column": column, "factor": factor, "design": design}
     arrays = as_arrays(sequences, intensities, decimal=decimal, **reading)
-    starts = [] if start is None else [Terms(site_energies(as_fit(start).model)[0].singles)]
+    starts = [] if start is None else [_start_terms(as_fit(start).model)]
     # Sums in BLAS would otherwise depend on the number of cores.
     with threadpool_limits(1, "blas"):
         prepared = prepare(arrays, overhang=not published, seed=seed, threads=threads)
@@ -105,6 +104,13 @@ def fit_pbm(
         frames = steps.Frames(_widths(width, prepared.data.probes.design.length), palindromic)
         fitter = _Fitter(prepared, *prepared.data.split(), frames, starts)
         return fitter.auto() if kind == "auto" else fitter.plain(kind == "dinucleotide", published)
+
+
+def _start_terms(model: Any) -> Terms:
+    if (matrix := model.score_matrices()[0]).physical:
+        return Terms(site_energies(model)[0].singles)
+    costs = matrix.terms.singles.max(axis=1, keepdims=True) - matrix.terms.singles
+    return Terms(2 * costs / (costs.max() or 1))  # a consensus, whose units mean nothing
 
 
 def _widths(width: int | None, length: int) -> tuple[int, int]:
@@ -174,9 +180,7 @@ class _Fitter:
         starts = self.starts or steps.starts_from(training, training.values - rough.linear(training.probes))
         frames = self.frames.widened_for(starts[0], training.probes.design.length)
         free = steps.first_matrix(rough, training, starts, replace(frames, palindromic=False))
-        # Ranks keep one bright probe from passing for a signal.
-        r = pearson(free.bound(held.probes), ranks(held.values - free.offset(held.probes)))
-        if not r * math.sqrt(len(held.values)) > _MIN_Z:
+        if not is_specific(free, held):
             raise InputError(
                 "no specificity found: the best matrix predicts held-out probes no better than chance; "
                 "check that each intensity is beside its own probe"

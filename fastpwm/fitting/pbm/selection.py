@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastpwm.fitting.metrics import pearson
+from fastpwm.fitting.metrics import pearson, ranks
 from fastpwm.fitting.pbm import steps
 from fastpwm.fitting.pbm.binding import Free, Regression, Site
 from fastpwm.fitting.pbm.model import COMPOSITION, LONG_WORDS, ArrayModel
@@ -24,6 +24,16 @@ _MIN_BRIGHTNESS = 0.08
 def held_out_r2(model: ArrayModel, held: Measured) -> float:
     """R² of the predictions, which are cut off where the scanner was saturated."""
     return max(pearson(held.values - steps.errors_of(model, held).residuals, held.values), 0) ** 2
+
+
+def is_specific(model: ArrayModel, held: Measured) -> bool:
+    """Whether the sites predict held-out probes beyond chance, which passes about one array in 2,000."""
+    bound, rest = model.bound(held.probes), held.values - model.offset(held.probes)
+    if pearson(bound, ranks(rest)) * len(rest) ** 0.5 > 4:
+        return True
+    # Ranks miss a signal that lies in a few bright probes, and for those no normal approximation holds.
+    rng, found = np.random.default_rng(0), bound @ rest
+    return bool(np.ptp(bound)) and all(bound @ rng.permutation(rest) < found for _ in range(2000))
 
 
 def supports(held: Measured, old: ArrayModel, new: ArrayModel, min_gain: float) -> bool:
