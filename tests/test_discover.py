@@ -103,6 +103,10 @@ def test_palindromes(word):
     assert is_like(motif, word) and motif.values == pytest.approx(motif.values[::-1, ::-1])
 
 
+def test_the_narrowest_width():
+    assert discover(planted(10, 30, {FIRST: 1})[0], width=3)[0].width == 3
+
+
 def test_one_strand():
     rng = np.random.default_rng(0)
     found = discover([dna(rng, 30) + FIRST + dna(rng, 30) for _ in range(20)], strand="+")
@@ -176,6 +180,11 @@ def test_sequences_with_no_motif_give_nothing_significant(count, length):
         texts = [dna(rng, length, rng.uniform(0.2, 0.8)) for _ in range(count)]
         alarms += discover(texts).findings[0].significant
     assert alarms <= 1
+
+
+def test_a_bias_between_the_strands_is_no_motif():
+    codes = np.random.default_rng(5).choice(4, (1500, 200), p=[0.4, 0.15, 0.3, 0.15])
+    assert not discover(codes).findings[0].significant
 
 
 def test_one_long_sequence():

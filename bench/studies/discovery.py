@@ -144,7 +144,7 @@ def planted(runs: int = 50, seed: int = 1000) -> None:
     table(["Sequences", "Sites", "First", "Reported", "Significant"], rows)
 
 
-def null(runs: int = 40, seed: int = 1000) -> None:
+def null(runs: int = 40, seed: int = 2000) -> None:
     rng, rows = np.random.default_rng(seed), []
     for count, length in NULL:
         alarms = np.zeros(3, int)

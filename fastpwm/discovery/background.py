@@ -28,10 +28,12 @@ def surprises(sequences: Sequences, chain: MarkovBackground, adapt: bool) -> NDA
     result = np.empty(len(codes), np.float32)
     count = math.ceil(len(codes) / _SLICE)
     for part, block, out in zip(*(np.array_split(a, count) for a in (codes, blocks, result)), strict=True):
-        chances, bases = _chain_chances(part, chain), part & 3
+        contexts, bases = _contexts(part, chain.order), part & 3
+        chances = np.vstack(chain.conditionals).astype(np.float32).take(contexts, axis=0)
         if adapt:
             block = block - block[0]
-            for groups in (repeats.repeat_states(part), block, 4 * block + np.roll(bases, 1)):
+            # The chain treats both strands alike, so the contexts come first, for any bias between them.
+            for groups in (contexts, repeats.repeat_states(part), block, 4 * block + np.roll(bases, 1)):
                 repeats.rescale(chances, groups, _factors(*repeats.tally(chances, groups, part)))
         own = chances.ravel().take(np.arange(0, chances.size, 4) + bases)
         out[:] = np.log(chain.frequencies.astype(np.float32).take(bases) / own) * (part != UNKNOWN)
@@ -48,14 +50,14 @@ def _blocks(sequences: Sequences) -> NDArray[np.int32]:
     return np.repeat(np.arange(len(owner), dtype=np.int32), lengths)
 
 
-def _chain_chances(codes: Codes, chain: MarkovBackground) -> NDArray[np.float32]:
-    """The probability of each of the four bases at each place, given those before it."""
+def _contexts(codes: Codes, order: int) -> NDArray[np.int32]:
+    """For each code, the row of a chain's stacked conditionals that the bases before it select."""
     rows, unbroken = np.zeros(len(codes), np.int16), np.ones(len(codes), np.bool_)
-    for back in range(1, chain.order + 1):
+    for back in range(1, order + 1):
         unbroken[:back] = False
         unbroken[back:] &= codes[:-back] != UNKNOWN
         rows[back:] += unbroken[back:] * (codes[:-back] + np.int16(1)) * 4 ** (back - 1)
-    return np.vstack(chain.conditionals).astype(np.float32).take(rows, axis=0)
+    return rows.astype(np.int32)
 
 
 def _factors(observed: Floats, expected: Floats) -> NDArray[np.float32]:

@@ -120,7 +120,7 @@ def substring_seeds(corpus: Corpus, width: int, count: int) -> list[Seed]:
     if not len(starts):
         return []
     # In a byte, one match is worth `reward`, and the rest is left for how unlikely the window is by chance.
-    reward, match = min(8, 190 // width), 0.45 + 2 / width
+    reward, match = min(8, 190 // width), min(0.45 + 2 / width, 0.8)
     hit, miss = match + (1 - match) / 4, (1 - match) / 4
     unit = math.log(hit / miss) / reward
     rarity = corpus.surprises - np.log(np.append(4 * corpus.frequencies, 1))[codes]
