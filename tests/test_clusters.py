@@ -16,6 +16,7 @@ import pytest
 import fastpwm
 from fastpwm import Genome, InputError, Scanner, fit_many, occupancy, scan, scan_parts
 from fastpwm.scanning import cluster
+from fastpwm.scanning.cluster.runner import Part
 from tests.genomes import MOTIFS, random_genome, random_regions, save
 from tests.test_energy import rich_model
 
@@ -369,7 +370,7 @@ def die_while_writing(marker):
     """Make the first worker that comes to part 5 kill itself, with half of the file written."""
     from fastpwm.io import arrow
 
-    write = cluster.Part.write
+    write = Part.write
 
     def half(stream, *arguments):
         stream.write(b"PAR1")
@@ -382,7 +383,7 @@ def die_while_writing(marker):
             arrow.write_tables = half
         write(part, table)
 
-    cluster.Part.write = write_or_die
+    Part.write = write_or_die
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")

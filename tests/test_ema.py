@@ -197,6 +197,7 @@ def test_commands_on_a_saved_ensemble(ensemble, saved, run, tmp_path):
     assert [float(row[1]) for row in run("predict", saved, fasta).rows[1:]] == fractions
     header, *rows = run("ensemble", "scan", saved, fasta).rows
     assert (header[-1], len(rows)) == ("hit_fraction", len(ensemble.scan(sequences)))
+    assert [row[-1] for row in rows] == [f"{share:.4f}" for share in ensemble.scan(sequences).hit_fraction]
     scores = [float(row[4]) for row in run("scan", saved, fasta).rows[1:]]
     assert min(scores) > -1 and len(scores) == pytest.approx(len(rows), abs=3)
     picture = tmp_path / "p.svg"

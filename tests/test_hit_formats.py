@@ -11,8 +11,8 @@ import scipy.io
 
 import fastpwm
 from fastpwm import Scanner
-from fastpwm.scanning import matrix as matrices
-from fastpwm.scanning.formats import FORMATS
+from fastpwm.scanning.output import matrix as matrices
+from fastpwm.scanning.output.formats import FORMATS
 from fastpwm.scanning.search import Search
 from tests.genomes import MOTIFS, random_genome, random_regions, save
 
@@ -42,7 +42,7 @@ def hits():
 
 @pytest.mark.parametrize("options", [{}, {"best": True}, {"best": True, "pvalue": 1}])
 def test_matched_sequences_read_like_the_motif(options, monkeypatch):
-    monkeypatch.setattr("fastpwm.scanning.best.chunk_limits", lambda _: (100, 2))
+    monkeypatch.setattr("fastpwm.scanning.search.chunk_limits", lambda _: (100, 2))
     scanner = Scanner(MOTIFS, pvalue=options.pop("pvalue", 0.005))
     scanner.chunk_size = 100
     hits = scanner.scan(GENOME, matched_sequence=True, **options)

@@ -66,7 +66,7 @@ def test_command_measures_from_summits_and_lists_peaks_without_a_site(run, input
 def test_refusals(run, inputs, monkeypatch):
     for name in ("ebox.jaspar", "peaks.narrowPeak"):
         assert run("peaks", *inputs, "--without-site", name).failed_with("both an input and the output")
-    assert run("peaks", *inputs, "--without-site", "a", "-o", "a").failed_with("a file of its own")
+    assert run("peaks", *inputs, "--without-site", "a", "-o", "a").failed_with("two outputs")
     assert run("peaks", *inputs, "--width", 0).failed_with("width 0")
     monkeypatch.setattr(reading, "MAX_PEAK", 449)
     assert run("peaks", *inputs[:2]).failed_with("over 449 bases", "genome with regions")

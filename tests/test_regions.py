@@ -8,8 +8,8 @@ import pytest
 
 import fastpwm
 from fastpwm import FastpwmWarning, FormatError, InputError, Scanner, read_regions
-from fastpwm.scanning import position_order
-from fastpwm.scanning.output import write_scan
+from fastpwm.scanning.output import position_order
+from fastpwm.scanning.output.writing import write_scan
 from fastpwm.scanning.search import Search
 from tests.genomes import MOTIFS, random_genome, random_regions, save
 

@@ -9,10 +9,11 @@ from typing import Any
 import click
 
 from fastpwm.cli.feedback import say
-from fastpwm.cli.motif_input import Command
+from fastpwm.cli.options import together
 from fastpwm.errors import InputError, import_extra
 
-_OPTIONS = [
+#: The options that `connected` takes.
+cluster_options = together(
     click.option(
         "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://node1:8786."
     ),
@@ -24,14 +25,7 @@ _OPTIONS = [
     click.option(
         "--shard-size", type=int, metavar="BASES", help="Bases in a shard.  [default: at most 2^23]"
     ),
-]
-
-
-def cluster_options(command: Command) -> Command:
-    """Add the options that `connected` takes."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 @contextmanager
@@ -43,7 +37,7 @@ def connected(options: dict[str, Any], quiet: bool) -> Iterator[dict[str, Any]]:
             raise click.UsageError("--shard-size goes with --scheduler or --parts")
         yield {}
         return
-    from fastpwm.scanning.sharded import refuse_unsharded
+    from fastpwm.scanning.cluster.tasks import refuse_unsharded
 
     refuse_unsharded(**options)
     if address is None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable
 from itertools import chain
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
+from fastpwm.cli.options import Command as Command
+from fastpwm.cli.options import together
 from fastpwm.errors import InputError
 from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.motifs.jaspar_database import is_query
@@ -19,11 +20,10 @@ from fastpwm.io.motifs.source import BITS_PER_UNIT, ORIENTATIONS
 from fastpwm.models.library import Library
 from fastpwm.models.motif import Kind
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 _CONSENSUS = "consensus:"
 
-_OPTIONS = [
+#: The options that `load_motifs` takes.
+motif_options = together(
     click.option(
         "--select",
         multiple=True,
@@ -56,14 +56,7 @@ _OPTIONS = [
         type=click.IntRange(0),
         help="Mismatches allowed when MOTIFS is a consensus such as TGASTCA.  [default: 0]",
     ),
-]
-
-
-def motif_options(command: Command) -> Command:
-    """Add the options that `load_motifs` takes."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def load_motifs(argument: str, options: dict[str, Any]) -> Library[Any]:

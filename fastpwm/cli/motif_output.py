@@ -44,9 +44,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{round(value, 4) + 0:.10g}"
     return "" if value is None else " ".join(str(value).split())
-
-
-def report(verb: str, count: int, noun: str, quiet: bool, rest: str = "") -> None:
-    """The one-line summary on standard error."""
-    if not quiet:
-        click.echo(f"{verb} {count:,} {noun}{'s' * (count != 1)}{rest}.", err=True)

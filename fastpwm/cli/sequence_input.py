@@ -5,9 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import click
-
-from fastpwm.io.files import refuse_overwriting
+from fastpwm.cli.files import check_files
 from fastpwm.io.inputs import as_source
 from fastpwm.sequences.chunks import Source
 
@@ -19,8 +17,5 @@ def load_sequences(argument: str, options: dict[str, Any]) -> Source:
     Clipped, renamed and missing regions are reported as warnings, which --quiet does not silence.
     """
     regions, mask_lowercase = options.pop("regions", None), options.pop("mask_lowercase", False)
-    files = [argument, regions, options.get("prior")]
-    if files.count("-") > 1:
-        raise click.UsageError("only one file can be read from standard input")
-    refuse_overwriting(options.get("output"), [*files, options.get("background")])
+    check_files([argument, regions, *map(options.get, ("prior", "background"))], options.get("output"))
     return as_source(Path(argument), regions=regions, mask_lowercase=mask_lowercase)

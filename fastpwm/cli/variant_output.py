@@ -9,52 +9,24 @@ import numpy as np
 
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import counted, progress_bar, say
-from fastpwm.cli.motif_input import Command, motif_options
-from fastpwm.io.files import refuse_overwriting
+from fastpwm.cli.motif_input import motif_options
 from fastpwm.scanning.variants.effects import VariantEffects
 from fastpwm.scanning.variants.output import write_batches
 from fastpwm.scanning.variants.scorer import VariantScorer
 
 
-def effect_options(*, all: bool) -> Callable[[Command], Command]:
+def effect_options(*, all: bool) -> Callable[[shared.Command], shared.Command]:
     """Add the options of `VariantScorer`, of the motifs and of the output."""
-    options = [
-        click.option(
-            "--pvalue", type=float, help="A site passes with at most this p-value.  [default: 1e-4]"
-        ),
-        click.option("--score", type=float, help="A site passes with at least this score, in bits."),
-        click.option("--relative", type=float, help="A site passes this far (0 to 1) from worst to best."),
-        click.option("--own-thresholds", is_flag=True, help="Use the thresholds in the motif file."),
+    return shared.together(
+        shared.thresholds(short_motifs="best"),
         click.option(
             "--all/--passing",
             default=all,
             show_default=True,
             help="Report every pair of allele and motif, or those in which either allele passes.",
         ),
-        click.option(
-            "--short-motifs",
-            type=click.Choice(["best", "skip"]),
-            default="best",
-            show_default=True,
-            help="For motifs that cannot reach the p-value: their best sites pass, or none do.",
-        ),
-        *(shared.background, shared.pseudocount, shared.strand, shared.mask_lowercase),
-        *(motif_options, shared.output, shared.threads, shared.quiet),
-    ]
-
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-def check_inputs(outputs: list[str | None], inputs: list[str | None]) -> None:
-    if inputs.count("-") > 1:
-        raise click.UsageError("only one file can be read from standard input")
-    for output in outputs:
-        refuse_overwriting(output, inputs)
+        *(shared.scoring, motif_options, shared.output, shared.threads, shared.quiet),
+    )
 
 
 def write_effects(

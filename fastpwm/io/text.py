@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,3 +70,12 @@ def tab_separated(*columns: Column) -> NDArray[np.uint8]:
 
 def header(*names: str) -> bytes:
     return b"\t".join(name.encode().translate(_CONTROLS_TO_BLANKS) for name in names) + b"\n"
+
+
+def write(stream: IO[bytes], header: bytes, blocks: Iterable[NDArray[np.uint8]]) -> None:
+    """The header waits for the first block, so that input which is wrong from the start prints nothing."""
+    for block in blocks:
+        stream.write(header)
+        stream.write(block.data)
+        header = b""
+    stream.write(header)

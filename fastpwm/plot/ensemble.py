@@ -35,7 +35,7 @@ def plot_ensemble(ensemble: Ensemble, path: PathLike | None = None) -> Any:
         ax.plot(signal, bound, ".", markersize=4)
         ax.set_ylim(-0.03, 1.03)
         _label(ax, f"Experiment {number:.0f}, by bin", "signal", "fraction of regions bound")
-    return _finished(figure, path)
+    return save_figure(figure, path)
 
 
 def plot_comparison(comparison: Comparison, path: PathLike | None = None) -> Any:
@@ -47,7 +47,7 @@ def plot_comparison(comparison: Comparison, path: PathLike | None = None) -> Any
         ax.errorbar(*values, fmt=".", color="C3" if differs else "C0", elinewidth=0.6)
     ax.axline((0, 0), slope=1, color="0.5", linewidth=0.5)
     _label(ax, "Elements, with deviations", "energy", f"other energy, times {comparison.scale:.3g}")
-    return _finished(figure, path)
+    return save_figure(figure, path)
 
 
 def plot_pairs(pairs: Any, path: PathLike | None = None) -> Any:
@@ -58,7 +58,7 @@ def plot_pairs(pairs: Any, path: PathLike | None = None) -> Any:
     for line in (ax.axvline, ax.axhline):
         line(1, color="0.5", linewidth=0.5)
     _label(ax, "Aligned sites", "energy in the first species", "energy in the second species")
-    return _finished(figure, path)
+    return save_figure(figure, path)
 
 
 def _heat_map(ax: Any, values: Floats, title: str, colours: str) -> None:
@@ -74,9 +74,3 @@ def _label(ax: Any, title: str, across: str, up: str) -> None:
     ax.set_title(title, loc="left", fontsize=10)
     ax.set(xlabel=across, ylabel=up)
     ax.spines[["top", "right"]].set_visible(False)
-
-
-def _finished(figure: Any, path: PathLike | None) -> Any:
-    if path is not None:
-        save_figure(figure, path)
-    return figure

@@ -38,9 +38,11 @@ def figure_format(path: PathLike) -> str:
     return format
 
 
-def save_figure(figure: Any, path: PathLike) -> None:
-    """Write a figure as PNG, SVG or PDF, by the extension; all or nothing, and the same bytes every time."""
-    save_pages([figure], path)
+def save_figure(figure: Any, path: PathLike | None) -> Any:
+    """Return the figure, and write it if there is a path: all or nothing, and the same bytes every time."""
+    if path is not None:
+        save_pages([figure], path)
+    return figure
 
 
 def save_pages(figures: Iterable[Any], path: PathLike) -> None:

@@ -71,9 +71,7 @@ def logo(
         width = max(6, *(motif.width for motif in plain))
         sheet = _Sheet(math.ceil(len(plain) / columns), columns, width)
         figure = sheet.filled(plain, style, background)
-    if path is not None:
-        save_figure(figure, path)
-    return figure
+    return save_figure(figure, path)
 
 
 def draw_logo(ax: Any, motif: Motif, *, style: str | None = None, background: BackgroundLike = None) -> Any:

@@ -60,9 +60,7 @@ def plot_mutagenesis(effects: VariantEffects, path: PathLike | None = None) -> A
     axes[-1].set_xlabel(f"Position in {chroms.pop()}, from 1", **LITERAL)
     axes[-1].xaxis.get_major_locator().set_params(integer=True, nbins=6)
     axes[-1].xaxis.set_major_formatter("{x:,.0f}")
-    if path is not None:
-        save_figure(figure, path)
-    return figure
+    return save_figure(figure, path)
 
 
 def _draw_scores(

@@ -10,15 +10,10 @@ from numpy.typing import NDArray
 
 from fastpwm._kernels import vector
 from fastpwm.models.grid import GridMatrix
-from fastpwm.scanning.records import chunk_limits
 from fastpwm.sequences.chunks import Chunk
 
 #: About how many sites become hits at a time.
 BATCH_SIZE = 1 << 15
-
-
-def site_limits(grids: Sequence[GridMatrix]) -> tuple[int, int]:
-    return chunk_limits(len(grids))
 
 
 class BestSites(NamedTuple):

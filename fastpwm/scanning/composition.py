@@ -17,6 +17,7 @@ from fastpwm.models.background import Background, BackgroundLike, as_background
 from fastpwm.models.markov import MAX_ORDER, MarkovBackground
 from fastpwm.models.terms import MAX_WIDTH, Floats
 from fastpwm.sequences.chunks import Codes, Source
+from fastpwm.sequences.intervals import Integers
 
 
 def estimate_background(
@@ -31,15 +32,24 @@ def estimate_background(
     counts = np.zeros(4 ** (order + 1), np.int64)
     for chunk in as_source(sequences, mask_lowercase=mask_lowercase).chunks(1 << 20, order):
         counts += vector.letters.count_words(chunk.codes, chunk.stop, order + 1)
-    chain = MarkovBackground.from_counts(counts)
-    return chain if order else Background(chain.frequencies)
+    return counted_background(counts)
+
+
+def counted_background(word_counts: Integers) -> Background:
+    """A Markov chain from counts of words, or a plain background from counts of single bases."""
+    chain = MarkovBackground.from_counts(word_counts)
+    return chain if chain.order else Background(chain.frequencies)
+
+
+def is_auto(background: object) -> bool:
+    return isinstance(background, str) and background.lower() == "auto"
 
 
 def resolve_background(
     background: BackgroundLike | PathLike, source: Source | None = None, *, order: int = 0
 ) -> Background:
     """A background from anything a user may give: also "auto", which reads `source`, or a MEME file."""
-    if isinstance(background, str) and background.lower() == "auto":
+    if is_auto(background):
         if source is None:
             raise InputError("'auto' needs the sequences; pass background=estimate_background(sequences)")
         return estimate_background(source.for_background(), order=order)

@@ -42,9 +42,7 @@ class Enrichment(NamedTuple):
     peaks: int
     controls_with_site: int
     controls: int
-    fold: (
-        float  # the peaks' share with a site over the controls', with half a site added per `peaks` sequences
-    )
+    fold: float  # the peaks' share with a site over the controls', each plus half a site per `peaks`
     log10_pvalue: float
     pvalue: float  # Fisher's exact test, one-sided
     adjusted_pvalue: float  # Bonferroni, over all the motifs

@@ -14,6 +14,7 @@ from fastpwm._kernels.columns import best_rows
 from fastpwm.io.files import PathLike
 from fastpwm.models.score_matrix import ScoreMatrix
 from fastpwm.models.terms import Floats
+from fastpwm.scanning.output.columns import as_frame
 from fastpwm.sequences.chunks import record_names
 from fastpwm.sequences.labels import Labels
 
@@ -214,7 +215,7 @@ class Hits:
         return self.extra[column]
 
     def coded_columns(self) -> dict[str, Any]:
-        """The table's columns. Text is (labels, an index into them per hit), or (a label per hit, None)."""
+        """The table as the coded columns of `output.columns`."""
         coded = {
             "chrom": (self.chrom_names, self.chrom_index),
             "motif": (self.motifs.ids, self.motif_index),
@@ -227,16 +228,7 @@ class Hits:
 
     def to_pandas(self) -> Any:
         """A data frame, with categorical columns of names."""
-        import pandas as pd
-
-        def text(labels: Labels, indices: NDArray[np.integer] | None) -> Any:
-            if indices is None:
-                return labels.array()
-            codes, distinct = pd.factorize(labels.array())
-            return pd.Categorical.from_codes(codes.astype(np.int32)[indices], distinct)
-
-        columns = self.coded_columns().items()
-        return pd.DataFrame({key: text(*v) if isinstance(v, tuple) else v for key, v in columns})
+        return as_frame(self.coded_columns())
 
     def to_arrow(self) -> Any:
         """An Arrow table, with dictionary-encoded columns of names."""
@@ -249,6 +241,6 @@ class Hits:
 
         BED and GFF3 are sorted by position. A further extension such as .gz compresses the file.
         """
-        from fastpwm.scanning.formats import write_hits
+        from fastpwm.scanning.output.writing import write_hits
 
         write_hits(self, path, format)

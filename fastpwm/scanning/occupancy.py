@@ -170,7 +170,9 @@ def stream_occupancy(
     """The rows of `occupancy` in consecutive tables with `values` and `names`, in bounded memory."""
     library = as_library(motifs)
     if sharded := executor is not None or parts is not None:
-        from fastpwm.scanning.sharded import Cluster, OccupancyTask, as_shardable, refuse_unsharded
+        from fastpwm.scanning.cluster.runner import Cluster
+        from fastpwm.scanning.cluster.shards import as_shardable
+        from fastpwm.scanning.cluster.tasks import OccupancyTask, refuse_unsharded
 
         refuse_unsharded(prior)
         cluster, threads = Cluster(executor, parts, shard_size), threads if executor is None else threads or 1

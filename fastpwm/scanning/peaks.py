@@ -21,6 +21,7 @@ from fastpwm.parallel import ordered_map, thread_count
 from fastpwm.scanning.composition import resolve_background
 from fastpwm.scanning.cutoffs import Cutoffs, Rule
 from fastpwm.scanning.hits import MotifTable
+from fastpwm.scanning.output.columns import Columns, decoded
 from fastpwm.scanning.records import chunk_limits
 from fastpwm.sequences.chunks import Chunk
 from fastpwm.sequences.intervals import Integers
@@ -43,15 +44,15 @@ def stream_peak_sites(
     pseudocount: float = DEFAULT_PSEUDOCOUNT,
     strand: str | None = None,
     threads: int | None = None,
-) -> Iterator[dict[str, Any]]:
-    """The table of `peak_sites` in batches of whole peaks, each text column as (labels, an index per row)."""
+) -> Iterator[tuple[Integers, Columns]]:
+    """The table of `peak_sites` in batches of whole peaks: each row's peak number, and coded columns."""
     rule, threads = Rule(pvalue, score, relative, own_thresholds, short_motifs), thread_count(threads)
     resolved = resolve_background(background, peaks.source)
     grids = grid_matrices(rule.scored(motifs), background=resolved, pseudocount=pseudocount, strand=strand)
     cutoffs, every_score = Cutoffs(grids, rule, threads), Cutoffs(grids, Rule(pvalue=1.0), threads)
     table, regions = MotifTable([grid.matrix for grid in grids]), peaks.regions
 
-    def task(chunk: Chunk) -> dict[str, Any]:
+    def task(chunk: Chunk) -> tuple[Integers, Columns]:
         numbers = chunk.first_record + np.arange(chunk.segments)
         layout, summits = (
             vector.tiles.Layout(chunk.codes, chunk.bounds),
@@ -61,10 +62,12 @@ def stream_peak_sites(
         scores, places = sites.transpose(1, 2, 0).reshape(2, -1)
         peak, matrix = np.repeat(numbers, len(grids)), np.tile(np.arange(len(grids)), chunk.segments)
         found, start, width = places >= 0, regions.start[peak] + (places >> 1), table.widths[matrix]
+        names = regions.names.between(chunk.first_record, chunk.first_record + chunk.segments)
         pvalues = np.ones(len(peak))
         pvalues[found] = every_score.pvalues(matrix[found], scores[found])
-        return {
-            "chrom": (regions.chrom_labels, regions.chrom_index[peak]),
+        used, chrom = np.unique(regions.chrom_index[numbers], return_inverse=True)
+        return peak, {
+            "chrom": (regions.chrom_labels.take(used), chrom.repeat(len(grids))),
             "start": np.where(found, start, -1),
             "end": np.where(found, start + width, -1),
             "motif": (table.ids, matrix),
@@ -72,7 +75,7 @@ def stream_peak_sites(
             "strand": (STRANDS, np.where(found, places & 1, 2)),
             "pvalue": pvalues,
             "name": (table.names, matrix),
-            "peak": (regions.names, peak),
+            "peak": (names, peak - chunk.first_record),
             "distance": np.where(found, start + (width - 1) / 2 - regions.summit[peak], np.nan),
             "good": found & (scores >= cutoffs.thresholds[matrix]),
         }
@@ -135,12 +138,6 @@ def peak_sites(
     import pandas as pd
 
     peaks = read_peaks(sequences, regions, width, mask_lowercase)
-    batches = list(stream_peak_sites(motifs, peaks, **options))
-
-    def joined(key: str) -> Any:
-        if not isinstance(batches[0][key], tuple):
-            return np.concatenate([batch[key] for batch in batches])
-        return batches[0][key][0].array()[np.concatenate([batch[key][1] for batch in batches])]
-
-    numbers = np.concatenate([batch["peak"][1] for batch in batches])
-    return pd.DataFrame({key: joined(key) for key in COLUMNS}, numbers)
+    numbers, batches = zip(*stream_peak_sites(motifs, peaks, **options), strict=True)
+    columns = {key: np.concatenate([decoded(batch[key]) for batch in batches]) for key in COLUMNS}
+    return pd.DataFrame(columns, np.concatenate(numbers))

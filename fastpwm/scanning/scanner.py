@@ -24,8 +24,6 @@ from fastpwm.scanning.hits import Hits, MotifTable
 from fastpwm.scanning.search import Rows, Search
 from fastpwm.sequences.chunks import Chunk
 
-#: The options that belong to one scan rather than to a scanner.
-SEARCH_OPTIONS = ("best", "matched_sequence", "qvalues", "prior", "watch")
 #: Bases after which indexing a library has paid for itself.
 INDEX_AFTER = 50_000
 
@@ -177,7 +175,9 @@ class Scanner:
     ) -> Search:
         if executor is None and parts is None:
             return Search(self, sequences, **options)
-        from fastpwm.scanning.sharded import Cluster, ShardedSearch, as_shardable
+        from fastpwm.scanning.cluster.runner import Cluster
+        from fastpwm.scanning.cluster.shards import as_shardable
+        from fastpwm.scanning.cluster.tasks import ShardedSearch
 
         source = as_shardable(sequences, options.pop("regions", None), self.mask_lowercase)
         return ShardedSearch(Cluster(executor, parts, shard_size), self, source, **options)
@@ -238,6 +238,12 @@ def _compile(grids: list[GridMatrix], cutoffs: Cutoffs) -> vector.scan.Program:
     return program
 
 
+def pop_search_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Take from `options` those that belong to one scan rather than to a scanner."""
+    keys = ("best", "matched_sequence", "qvalues", "prior", "watch")
+    return {key: options.pop(key) for key in keys if key in options}
+
+
 def prepare_scan(
     motifs: Models,
     sequences: SequencesLike,
@@ -252,12 +258,13 @@ def prepare_scan(
 ) -> Search:
     """The search that `scan` runs."""
     if executor is not None or parts is not None:
-        from fastpwm.scanning.sharded import Cluster, sharded_searches
+        from fastpwm.scanning.cluster.runner import Cluster
+        from fastpwm.scanning.cluster.tasks import sharded_searches
 
         options |= {"regions": regions, "background": background, "mask_lowercase": mask_lowercase}
         return sharded_searches(Cluster(executor, parts, shard_size), motifs, **options)(sequences)
     source = as_source(sequences, regions=regions, mask_lowercase=mask_lowercase)
-    wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
+    wanted = pop_search_options(options)
     scanner = Scanner(motifs, background=resolve_background(background, source), **options)
     return Search(scanner, source, **wanted)
 

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from fastpwm._kernels import columns
 from fastpwm.io.inputs import SequencesLike, as_source
 from fastpwm.parallel import ordered_map
-from fastpwm.scanning.best import BestSites, site_limits
+from fastpwm.scanning.best import BestSites
 from fastpwm.scanning.hits import Hits
+from fastpwm.scanning.records import chunk_limits
 from fastpwm.sequences.chunks import Chunk, Source
 from fastpwm.sequences.labels import Labels, offsets
 
@@ -165,7 +166,7 @@ class Search:
         return chunk, Hits.concatenate(batches).best() if batches[1:] else batches[0]
 
     def _best_of_windows(self) -> Iterator[tuple[Chunk, Hits]]:
-        scanner, chunks = self.scanner, self.chunks(*site_limits(self.scanner.grids))
+        scanner, chunks = self.scanner, self.chunks(*chunk_limits(len(self.scanner.grids)))
         for sites in ordered_map(partial(BestSites.of, scanner.grids), chunks, scanner.threads):
             for chunk, rows in sites.rows(scanner.cutoffs.thresholds):
                 yield chunk, self.hits_of(chunk, rows)

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.files import check_files
 from fastpwm.cli.motif_input import load_motifs
-from fastpwm.cli.variant_output import check_inputs, effect_options, write_effects
+from fastpwm.cli.variant_output import effect_options, write_effects
 from fastpwm.scanning.variants.functions import allele_scorer
 
 
@@ -24,7 +25,6 @@ def command(motifs: str, ref: str, alt: str, quiet: bool, **options: Any) -> Non
     The records of the two FASTA files pair up in order. The table is that of `fastpwm variants`, for the
     stretch from each pair's first difference to its last.
     """
-    library = load_motifs(motifs, options)
-    output = options.pop("output")
-    check_inputs([output], [ref, alt, options["background"]])
+    library, output = load_motifs(motifs, options), options.pop("output")
+    check_files([ref, alt, options["background"]], output)
     write_effects(allele_scorer(library, Path(ref), Path(alt), **options), output, quiet)

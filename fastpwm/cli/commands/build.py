@@ -1,4 +1,4 @@
-"""`fastpwm build`."""
+"""fastpwm build"""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any, get_args
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, say
 from fastpwm.cli.motif_input import is_consensus, load_motifs
-from fastpwm.cli.motif_output import background_option, report, to_option
+from fastpwm.cli.motif_output import background_option, to_option
 from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.motifs.sites import read_sites
 from fastpwm.io.motifs.writing import format_of, write_motifs
@@ -54,13 +55,13 @@ def command(
         if unused := given.keys() - {"id", "name"}:
             raise click.UsageError(f"--{min(unused)} goes with a file of sites, not with a consensus")
         motifs = [replace(motif, **given) for motif in load_motifs(sites, {"mismatches": mismatches})]
-        counted = (len(motifs), "consensus word")
+        origin = counted(len(motifs), "consensus word")
     elif mismatches is not None:
         raise click.UsageError("--mismatches goes with a consensus such as TGASTCA, not with a file of sites")
     else:
         refuse_overwriting(output, [sites])
         found = read_sites(sites)
         motifs = [from_sites(found.sites, found.weights, **{"id": found.id, "name": found.name, **given})]
-        counted = (len(found.sites), "weighted site" if found.weights else "site")
+        origin = counted(len(found.sites), "weighted site" if found.weights else "site")
     write_motifs(motifs, output, to or format_of(output) or "table", background=options["background"])
-    report(f"Built {motifs[0].degenerate_consensus} ({motifs[0].kind}) from", *counted, quiet)
+    say(f"Built {motifs[0].degenerate_consensus} ({motifs[0].kind}) from {origin}.", quiet)

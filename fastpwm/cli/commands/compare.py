@@ -1,4 +1,4 @@
-"""`fastpwm compare`."""
+"""fastpwm compare"""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
-from fastpwm.cli.motif_output import report, write_rows
+from fastpwm.cli.motif_output import write_rows
 from fastpwm.models.compare import Match, compare
 
 
@@ -34,4 +35,4 @@ def command(motifs_a: str, motifs_b: str, top: int, min_similarity: float, **opt
     targets = load_motifs(motifs_b, options)
     matches = compare(queries, targets, top=top, min_similarity=min_similarity)
     write_rows(options["output"], Match._fields, matches)
-    report("Compared", len(queries), "motif", options["quiet"], f" with {len(targets):,}")
+    say(f"Compared {counted(len(queries), 'motif')} with {len(targets):,}.", options["quiet"])

@@ -1,4 +1,4 @@
-"""`fastpwm convert`."""
+"""fastpwm convert"""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
-from fastpwm.cli.motif_output import report, to_option
+from fastpwm.cli.motif_output import to_option
 from fastpwm.io.motifs.writing import format_of, write_motifs
 from fastpwm.models.flatten import as_motifs
 
@@ -41,4 +42,4 @@ def command(motifs: str, to: str | None, trim: float | None, **options: Any) -> 
             for model in models
         ]
     write_motifs(models, options["output"], format, pvalue=options["pvalue"])
-    report("Converted", len(models), "motif", options["quiet"], f" to {format}")
+    say(f"Converted {counted(len(models), 'motif')} to {format}.", options["quiet"])

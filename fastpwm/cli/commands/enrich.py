@@ -21,7 +21,7 @@ _CONTROLS = {
 }
 
 
-@click.command("enrich")
+@click.command("enrich", short_help="Rank motifs by their enrichment in peaks.")
 @peak_options
 @click.option(
     "--controls",

@@ -10,19 +10,20 @@ import numpy as np
 
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import counted, progress_bar, say
+from fastpwm.cli.files import check_files
 from fastpwm.cli.fit_input import load_model_argument
 from fastpwm.cli.motif_input import motif_options
 from fastpwm.fitting.ema.ensemble import Ensemble, as_ensemble, load_ensemble
 from fastpwm.fitting.ema.hit_fractions import EnsembleSearch
 from fastpwm.io.fasta import FastaSource
-from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.inputs import read_sequences
 from fastpwm.io.tables import read_table, write_table
 from fastpwm.models.terms import BASES
 from fastpwm.plot.ensemble import plot_comparison, plot_ensemble, plot_pairs
 from fastpwm.plot.figures import figure_format
-from fastpwm.scanning.formats import FORMATS
-from fastpwm.scanning.output import Tally, write_scan
+from fastpwm.scanning.output.formats import FORMATS
+from fastpwm.scanning.output.writing import write_scan
+from fastpwm.scanning.tally import Tally
 
 saved = click.argument("ensemble", type=shared.INPUT)
 experiment = click.option(
@@ -39,10 +40,7 @@ def command() -> None:
 def _load(path: str, others: list[str | None], output: str | None, plot: str | None = None) -> Ensemble:
     if plot:
         figure_format(plot)
-        if plot == output:
-            raise click.UsageError(f"{plot} is both the table and the figure; choose two names")
-    for target in (output, plot):
-        refuse_overwriting(target, [path, *others])
+    check_files([path, *others], output, plot)
     return load_ensemble(path)
 
 
@@ -64,9 +62,9 @@ def show(ensemble: str, plot: str | None, output: str | None, quiet: bool) -> No
     say(loaded.summary(), quiet)
 
 
-@command.command("hits")
+@command.command("hits", short_help="Write the hit fraction of each sequence.")
 @saved
-@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@shared.sequences
 @experiment
 @shared.output
 @shared.threads
@@ -79,12 +77,16 @@ def hits(ensemble: str, sequences: str, output: str | None, **options: Any) -> N
 
 @command.command("scan")
 @saved
-@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@shared.sequences
 @click.option("--min-fraction", default=0.5, show_default=True, help="Keep sites above this hit fraction.")
-@click.option("--regions", type=shared.INPUT, metavar="BED", help="Scan only these regions of SEQS.")
+@shared.regions
 @experiment
 @shared.mask_lowercase
-@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: from the extension, or tsv]")
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="[default: from the extension, or tsv]",
+)
 @shared.output
 @shared.threads
 @shared.quiet
@@ -100,7 +102,7 @@ def scan(ensemble: str, sequences: str, experiment: int, format: str | None, **o
     say(f"{counted(found, 'site')} with a hit fraction above {options['min_fraction']:g}", quiet)
 
 
-@command.command("compare")
+@command.command("compare", short_help="Test each element against another ensemble or a matrix.")
 @saved
 @click.argument("other")
 @click.option("--alpha", default=0.05, show_default=True, help="The chance of any false finding.")

@@ -1,4 +1,4 @@
-"""`fastpwm info`."""
+"""fastpwm info"""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
-from fastpwm.cli.motif_output import report, write_rows
+from fastpwm.cli.motif_output import write_rows
 from fastpwm.models.summary import Summary, summarise
 
 
@@ -24,4 +25,4 @@ def command(motifs: str, **options: Any) -> None:
     """
     library = load_motifs(motifs, options)
     write_rows(options["output"], Summary._fields, map(summarise, library))
-    report("Found", len(library), "motif", options["quiet"])
+    say(f"Found {counted(len(library), 'motif')}.", options["quiet"])

@@ -1,4 +1,4 @@
-"""`fastpwm logo`."""
+"""fastpwm logo"""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import counted, say
 from fastpwm.cli.motif_input import load_motifs, motif_options
-from fastpwm.cli.motif_output import background_option, report
+from fastpwm.cli.motif_output import background_option
 from fastpwm.plot.figures import figure_format
 from fastpwm.plot.logo import logo
 
@@ -31,4 +32,4 @@ def command(motifs: str, **options: Any) -> None:
     figure_format(options["output"])
     library = load_motifs(motifs, options)
     logo(library, options["output"], style=options["style"], background=options["background"])
-    report("Drew", len(library), "motif", options["quiet"], f" in {options['output']}")
+    say(f"Drew {counted(len(library), 'motif')} in {options['output']}.", options["quiet"])

@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.files import check_files
 from fastpwm.cli.motif_input import load_motifs
-from fastpwm.cli.variant_output import check_inputs, effect_options, write_effects
+from fastpwm.cli.variant_output import effect_options, write_effects
 from fastpwm.plot.figures import figure_format
 from fastpwm.plot.mutagenesis import check_drawable, plot_mutagenesis
 from fastpwm.scanning.variants.effects import VariantEffects
@@ -18,9 +19,9 @@ from fastpwm.scanning.variants.functions import mutagenesis_scorer
 from fastpwm.scanning.variants.scorer import VariantScorer
 
 
-@click.command("mutagenesis")
+@click.command("mutagenesis", short_help="Score every possible substitution in sequences.")
 @click.argument("motifs")
-@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@shared.sequences
 @shared.regions
 @click.option(
     "--plot",
@@ -33,9 +34,8 @@ def command(motifs: str, sequences: str, plot: str | None, quiet: bool, **option
 
     The table is that of `fastpwm variants`, with three alleles for each base.
     """
-    library = load_motifs(motifs, options)
-    output = options.pop("output")
-    check_inputs([output, plot], [sequences, options["regions"], options["background"]])
+    library, output = load_motifs(motifs, options), options.pop("output")
+    check_files([sequences, options["regions"], options["background"]], output, plot)
     scorer = mutagenesis_scorer(library, Path(sequences), **options)
     write_effects(scorer, output, quiet, None if plot is None else _drawn(scorer, plot))
 

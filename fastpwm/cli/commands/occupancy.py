@@ -17,9 +17,9 @@ from fastpwm.io.files import open_output
 from fastpwm.scanning.occupancy import stream_occupancy
 
 
-@click.command("occupancy")
+@click.command("occupancy", short_help="Sum each motif's binding over each sequence or region.")
 @click.argument("motifs")
-@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@shared.sequences
 @click.option(
     "--mu",
     type=float,
@@ -27,11 +27,8 @@ from fastpwm.scanning.occupancy import stream_occupancy
 )
 @shared.regions
 @shared.prior
-@shared.background
+@shared.scoring
 @click.option("--order", type=click.IntRange(0, 5), default=0, help="The Markov order of --background auto.")
-@shared.pseudocount
-@shared.strand
-@shared.mask_lowercase
 @motif_options
 @shared.output
 @shared.threads

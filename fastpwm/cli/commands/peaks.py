@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import click
@@ -16,12 +15,11 @@ from fastpwm.io import text
 from fastpwm.io.bed import Regions
 from fastpwm.io.files import open_output
 from fastpwm.io.peaks import read_peaks
+from fastpwm.scanning.output.columns import as_lines
 from fastpwm.scanning.peaks import COLUMNS, stream_peak_sites
 
-_NUMBERS = {"score": text.scores, "pvalue": text.pvalues, "distance": text.scores}
 
-
-@click.command("peaks")
+@click.command("peaks", short_help="Find the best site in each ChIP-seq peak.")
 @peak_options
 @click.option(
     "--without-site",
@@ -41,8 +39,6 @@ def command(motifs: str, sequences: str, without_site: str | None, quiet: bool, 
     if without_site:
         load_motifs(motifs, options | {"output": without_site})  # refuses to overwrite a motif file
     library, output = load_motifs(motifs, options), options.pop("output")
-    if without_site and os.path.realpath(without_site) == os.path.realpath(output or "-"):
-        raise click.UsageError("--without-site needs a file of its own")
     path = peak_path(sequences, options, output, without_site)
     peaks = read_peaks(path, *map(options.pop, ("regions", "width", "mask_lowercase")))
     batches = stream_peak_sites(library, peaks, **options)
@@ -50,9 +46,9 @@ def command(motifs: str, sequences: str, without_site: str | None, quiet: bool, 
     nearest, searched = np.full(count, np.inf), np.zeros(count, bool)
     with progress_bar("Searching", quiet) as progress, open_output(output) as stream:
         stream.write(text.header(*COLUMNS))
-        for batch in batches:
-            stream.write(text.tab_separated(*(_column(key, batch[key]) for key in COLUMNS)).data)
-            peak, good = batch["peak"][1], batch["good"]
+        for peak, batch in batches:
+            stream.write(as_lines(batch).data)
+            good = batch["good"]
             np.minimum.at(nearest, peak[good], np.abs(batch["distance"][good]))
             searched[peak[batch["start"] >= 0]] = True
             progress(peak[-1] / count)
@@ -62,13 +58,6 @@ def command(motifs: str, sequences: str, without_site: str | None, quiet: bool, 
     summary = f"{found.sum():,} of {counted(count, 'peak')} ({found.mean():.0%}) have a good site"
     summary += f", at a median of {np.median(nearest[found]):g} bases from the summit" if found.any() else ""
     say(summary + f"; {count - searched.sum():,} have no valid window" * (not searched.all()), quiet)
-
-
-def _column(key: str, values: Any) -> text.Column:
-    if isinstance(values, tuple):  # labelled() copies the labels, so give it only this batch's
-        labels, indices = values
-        return text.labelled(labels.between(indices.min(), indices.max() + 1), indices - indices.min())
-    return _NUMBERS.get(key, text.integers)(values)
 
 
 def _write_bed(regions: Regions, path: str) -> None:

@@ -14,40 +14,32 @@ from fastpwm.cli.motif_input import load_motifs, motif_options
 from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.errors import FastpwmWarning
 from fastpwm.io.files import refuse_overwriting, write_text
-from fastpwm.scanning.composition import resolve_background
-from fastpwm.scanning.formats import FORMATS, format_name
-from fastpwm.scanning.output import Tally, write_scan
-from fastpwm.scanning.scanner import SEARCH_OPTIONS, Scanner
+from fastpwm.scanning.composition import is_auto, resolve_background
+from fastpwm.scanning.output.formats import FORMATS, format_name
+from fastpwm.scanning.output.writing import write_scan
+from fastpwm.scanning.scanner import Scanner, pop_search_options
 from fastpwm.scanning.search import Search
+from fastpwm.scanning.tally import Tally
 
 #: How far the input's GC content may be from the background's before p-values mislead enough to say so.
 GC_GAP = 0.1
 
 
-@click.command("scan")
+@click.command("scan", short_help="Find the sites of motifs in sequences.")
 @click.argument("motifs")
-@click.argument("sequences", metavar="SEQS", type=shared.INPUT)
+@shared.sequences
 @click.argument("more", metavar="[SEQS]...", type=shared.INPUT, nargs=-1)
-@click.option("--pvalue", type=float, help="Keep hits with at most this p-value.  [default: 1e-4]")
-@click.option("--score", type=float, help="Keep hits with at least this score, in bits.")
-@click.option("--relative", type=float, help="Keep hits this far (0 to 1) from the worst score to the best.")
-@click.option("--own-thresholds", is_flag=True, help="Use the thresholds in the motif file, as HOMER does.")
-@click.option(
-    "--short-motifs",
-    type=click.Choice(["skip", "best"]),
-    default="skip",
-    show_default=True,
-    help="For motifs that cannot reach the p-value: no hits, or their best sites.",
-)
+@shared.thresholds(short_motifs="skip")
 @click.option("--best", is_flag=True, help="Keep only the best hit of each motif in each sequence.")
 @shared.regions
 @shared.prior
-@shared.background
-@shared.pseudocount
-@shared.strand
-@shared.mask_lowercase
+@shared.scoring
 @motif_options
-@click.option("--format", type=click.Choice(list(FORMATS)), help="[default: from the extension, or tsv]")
+@click.option(
+    "--format",
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    help="[default: from the extension, or tsv]",
+)
 @click.option("--matched-sequence", is_flag=True, help="Add each site's letters, as read on its own strand.")
 @click.option("--qvalues", is_flag=True, help="Add each motif's false discovery rates. Scans twice.")
 @click.option(
@@ -87,7 +79,7 @@ def command(
 
 
 def _write_parts(library: Any, genomes: list[str], options: dict[str, Any]) -> None:
-    from fastpwm.scanning.sharded import scan_parts
+    from fastpwm.scanning.cluster.tasks import scan_parts
 
     refuse_overwriting(output := options.pop("output"), [*genomes, options["regions"], options["background"]])
     with warnings.catch_warnings(record=True) as notes:
@@ -107,11 +99,13 @@ def _scan(
     options: dict[str, Any],
 ) -> None:
     masked, source = options["mask_lowercase"], load_sequences(sequences, options)
-    output, automatic = options.pop("output"), options["background"].lower() == "auto"
-    wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
+    output, automatic = options.pop("output"), is_auto(options["background"])
+    wanted = pop_search_options(options)
     wanted["matched_sequence"] |= format_name(output, format) == "fimo"
     if sharding:
-        from fastpwm.scanning.sharded import Cluster, ShardedSearch, ShardTally, as_shardable
+        from fastpwm.scanning.cluster.runner import Cluster
+        from fastpwm.scanning.cluster.shards import as_shardable
+        from fastpwm.scanning.cluster.tasks import ShardedSearch, ShardTally
 
         cluster, source = Cluster(**sharding), as_shardable(source, None, masked)
     resolve = cluster.background if sharding else resolve_background
@@ -127,7 +121,7 @@ def _scan(
             tally = Tally(progress, passes=1 + wanted["qvalues"])
             search = Search(scanner, source, watch=tally.watch, **wanted)
         if matrix:
-            from fastpwm.scanning.matrix import write_matrix
+            from fastpwm.scanning.output.matrix import write_matrix
 
             found = f"{counted(write_matrix(search, output, matrix), 'cell')} with hits"
         else:
@@ -154,7 +148,7 @@ def _scan(
 
 
 def _check_matrix(format: str | None, options: dict[str, Any], inputs: list[str | None]) -> None:
-    from fastpwm.scanning.matrix import label_files
+    from fastpwm.scanning.output.matrix import label_files
 
     if format or options["qvalues"] or options["matched_sequence"]:
         raise click.UsageError("--matrix has no columns for --format, --qvalues or --matched-sequence to set")

@@ -13,7 +13,7 @@ from fastpwm.io.tracks import FORMATS
 from fastpwm.scanning.track import track
 
 
-@click.command("track")
+@click.command("track", short_help="Write scores or occupancy along a genome.")
 @click.argument("motifs")
 @click.argument("genome", type=shared.INPUT)
 @click.option(
@@ -33,10 +33,7 @@ from fastpwm.scanning.track import track
 @click.option("--minimum", type=float, help="Leave out intervals with a lower value.")
 @shared.regions
 @shared.prior
-@shared.background
-@shared.pseudocount
-@shared.strand
-@shared.mask_lowercase
+@shared.scoring
 @motif_options
 @click.option(
     "--format",

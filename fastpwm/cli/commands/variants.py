@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.files import check_files
 from fastpwm.cli.motif_input import load_motifs
-from fastpwm.cli.variant_output import check_inputs, effect_options, write_effects
+from fastpwm.cli.variant_output import effect_options, write_effects
 from fastpwm.scanning.variants.alleles import MAX_WRONG_REF
 from fastpwm.scanning.variants.functions import variant_scorer
 
 
-@click.command("variants")
+@click.command("variants", short_help="Find how variants change the sites of motifs.")
 @click.argument("motifs")
 @click.argument("genome", type=shared.INPUT)
 @click.argument("vcf", type=shared.INPUT)
@@ -31,7 +32,6 @@ def command(motifs: str, genome: str, vcf: str, quiet: bool, **options: Any) -> 
     VCF may also be BCF, or a table with the columns chrom, pos, ref and alt. Each allele gets the best score,
     in bits, among the windows that touch it. pos counts from 1, as in VCF, and the starts of sites from 0.
     """
-    library = load_motifs(motifs, options)
-    output = options.pop("output")
-    check_inputs([output], [genome, vcf, options["background"]])
+    library, output = load_motifs(motifs, options), options.pop("output")
+    check_files([genome, vcf, options["background"]], output)
     write_effects(variant_scorer(library, genome, vcf, **options), output, quiet)

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from fastpwm.io import text
 from fastpwm.io.variants import Variants
 from fastpwm.models.terms import Floats
-from fastpwm.scanning.hits import Hits, MotifTable
+from fastpwm.scanning.hits import MotifTable
+from fastpwm.scanning.output.columns import as_frame, as_lines, decoded
 from fastpwm.sequences.labels import Labels, offsets
 
 COLUMNS = (
@@ -75,8 +76,7 @@ class VariantEffects:
             return replace(self, stored={name: np.atleast_1d(v[chosen]) for name, v in self.stored.items()})
         if key not in (*COLUMNS, *self.stored):
             raise KeyError(f"{key} is not a column; the columns are {', '.join(COLUMNS)}")
-        column = self._coded(key)
-        return column[0].array()[column[1]] if isinstance(column, tuple) else column
+        return decoded(self._coded(key))
 
     def __getattr__(self, name: str) -> NDArray[Any]:
         if name not in (*COLUMNS, "variant_index", "motif_index"):
@@ -103,10 +103,12 @@ class VariantEffects:
         return self.stored[name]
 
     def coded_columns(self) -> dict[str, Any]:
-        """The table's columns, each text column as (labels, an index into them per row)."""
+        """The table as the coded columns of `output.columns`."""
         return {name: self._coded(name) for name in COLUMNS}
 
-    to_pandas = Hits.to_pandas
+    def to_pandas(self) -> Any:
+        """A data frame, with categorical columns of text."""
+        return as_frame(self.coded_columns())
 
     def to_arrow(self) -> Any:
         """An Arrow table. Text that does not come from the variants is dictionary-encoded."""
@@ -116,13 +118,4 @@ class VariantEffects:
 
     def lines(self) -> NDArray[np.uint8]:
         """The rows as tab-separated text."""
-
-        def styled(name: str, column: Any) -> text.Column:
-            if isinstance(column, tuple):
-                return text.labelled(*column)
-            if name.startswith("delta"):  # to the nearest, so that next to no change prints as 0
-                return text.scores(column + 0.00005)
-            styles = {"score": text.scores, "pvalue": text.pvalues}
-            return styles.get(name.rpartition("_")[2], text.integers)(column)
-
-        return text.tab_separated(*(styled(*item) for item in self.coded_columns().items()))
+        return as_lines(self.coded_columns())

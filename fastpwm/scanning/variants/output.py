@@ -8,7 +8,7 @@ from typing import Any
 from fastpwm.errors import InputError
 from fastpwm.io import text
 from fastpwm.io.files import PathLike, open_output
-from fastpwm.scanning.formats import format_name
+from fastpwm.scanning.output.formats import format_name
 from fastpwm.scanning.variants.effects import COLUMNS, VariantEffects
 from fastpwm.scanning.variants.scorer import VariantScorer
 
@@ -24,7 +24,7 @@ def write_batches(
         raise InputError(f"variant effects cannot be written as {format}; use .tsv, .parquet or .arrow")
 
     def encode(effects: VariantEffects) -> tuple[VariantEffects, Any]:
-        return effects, effects.lines().data if format == "tsv" else effects.to_arrow()
+        return effects, effects.lines() if format == "tsv" else effects.to_arrow()
 
     def blocks() -> Iterator[Any]:
         for effects, block in scorer.map(encode) if scored is None else map(encode, scored):
@@ -32,11 +32,9 @@ def write_batches(
             yield block
 
     with open_output(path) as stream:
-        if format != "tsv":
+        if format == "tsv":
+            text.write(stream, text.header(*COLUMNS), blocks())
+        else:
             from fastpwm.io.arrow import write_tables
 
-            return write_tables(stream, scorer.empty().to_arrow(), blocks(), format)
-        # The header waits for the first batch, so that input which is wrong from the start prints nothing.
-        first = next(rest := blocks(), b"")
-        stream.writelines([text.header(*COLUMNS), first])
-        stream.writelines(rest)
+            write_tables(stream, scorer.empty().to_arrow(), blocks(), format)

@@ -17,15 +17,16 @@ from fastpwm.io.inputs import SequencesLike
 from fastpwm.models.library import Models
 from fastpwm.models.terms import Floats, Terms
 from fastpwm.parallel import ordered_map
-from fastpwm.scanning.cluster import SHARD_SIZE, Cluster
-from fastpwm.scanning.formats import FORMATS
+from fastpwm.scanning.cluster.runner import SHARD_SIZE, Cluster
+from fastpwm.scanning.cluster.shards import AT_ONCE, Shard, as_shardable, record_lengths
+from fastpwm.scanning.composition import is_auto
 from fastpwm.scanning.hits import Hits
 from fastpwm.scanning.occupancy import Summer
-from fastpwm.scanning.output import Tally
+from fastpwm.scanning.output.formats import FORMATS
 from fastpwm.scanning.records import RecordTable, whole_records
-from fastpwm.scanning.scanner import SEARCH_OPTIONS, Scanner
+from fastpwm.scanning.scanner import Scanner, pop_search_options
 from fastpwm.scanning.search import Search, best_of_records
-from fastpwm.scanning.shards import AT_ONCE, Shard, as_shardable, record_lengths
+from fastpwm.scanning.tally import Tally
 from fastpwm.sequences.chunks import Chunk, Source
 from fastpwm.sequences.intervals import Integers
 from fastpwm.sequences.labels import Labels
@@ -149,11 +150,10 @@ def sharded_searches(
 ) -> Callable[[SequencesLike], ShardedSearch]:
     """A function from sequences to their search. One scanner serves all, unless the background is "auto"."""
     refuse_unsharded(**options)
-    wanted = {key: options.pop(key) for key in SEARCH_OPTIONS if key in options}
+    wanted = pop_search_options(options)
     regions = None if regions is None else read_regions(regions)
     background = options.pop("background", None)
-    automatic = isinstance(background, str) and background.lower() == "auto"
-    common = None if automatic else Scanner(motifs, background=background, **options)
+    common = None if is_auto(background) else Scanner(motifs, background=background, **options)
 
     def search(sequences: SequencesLike) -> ShardedSearch:
         source = as_shardable(sequences, regions, mask_lowercase)

@@ -1,17 +1,12 @@
-"""Scans written to files as they run."""
+"""What a scan has read so far."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from fastpwm._kernels import vector
-from fastpwm.io.files import PathLike, open_output
-from fastpwm.scanning.formats import FORMATS, format_name
-from fastpwm.scanning.hits import Hits
-from fastpwm.scanning.search import Search
 from fastpwm.sequences.chunks import Chunk
 
 
@@ -34,23 +29,3 @@ class Tally:
     @property
     def gc(self) -> float:
         return float(self.bases[1:3].sum() / max(self.bases.sum(), 1))
-
-
-def write_scan(search: Search, path: PathLike | None, format: str | None = None) -> int:
-    """Write the hits and return their number. By default the file's extension sets the format."""
-    encode, write, by_position = FORMATS[format_name(path, format)]
-    counts = []
-
-    def finish(hits: Hits) -> Any:
-        counts.append(len(hits))
-        return encode(hits)
-
-    if by_position and search.source.regions is not None:
-        from fastpwm.scanning.position_order import map_by_position
-
-        blocks = map_by_position(search, finish)
-    else:
-        blocks = search.map(finish)
-    with open_output(path) as stream:
-        write(stream, search.no_hits(), blocks)
-    return sum(counts)

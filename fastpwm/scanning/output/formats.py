@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from fastpwm.errors import InputError
 from fastpwm.io import text
-from fastpwm.io.files import PathLike, open_output, uncompressed_name
+from fastpwm.io.files import PathLike, uncompressed_name
+from fastpwm.scanning.output.columns import as_fields, as_lines
 from fastpwm.sequences.labels import Labels
 
 if TYPE_CHECKING:
@@ -19,22 +20,14 @@ if TYPE_CHECKING:
 
 Text = NDArray[np.uint8]
 
-_STYLES = {"start": text.integers, "end": text.integers, "score": text.scores, "weighted_score": text.scores}
 _EXTENSIONS = {"gff": "gff3", "pq": "parquet", "feather": "arrow", "ipc": "arrow"}
 _FIMO_COLUMNS = "motif_id motif_alt_id sequence_name start stop strand score p-value q-value matched_sequence"
 #: What GFF3 has to escape in a sequence name, and in the value of an attribute.
 _NOT_IN_SEQID, _NOT_IN_VALUE = rb"[^a-zA-Z0-9.:^*$@!+_?|-]", rb"[\x00-\x1f\x7f%;=&,]"
 
 
-def _fields(columns: dict[str, Any]) -> dict[str, text.Column]:
-    return {
-        key: text.labelled(*values) if isinstance(values, tuple) else _STYLES.get(key, text.pvalues)(values)
-        for key, values in columns.items()
-    }
-
-
 def _tsv(hits: Hits) -> Text:
-    return text.tab_separated(*_fields(hits.coded_columns()).values())
+    return as_lines(hits.coded_columns())
 
 
 def _phred(hits: Hits) -> NDArray[np.float64]:
@@ -43,7 +36,7 @@ def _phred(hits: Hits) -> NDArray[np.float64]:
 
 def _bed(hits: Hits) -> Text:
     """BED6, whose score must be a whole number up to 1000 and is -10 log10 p; then the other columns."""
-    fields = _fields(hits.coded_columns())
+    fields = as_fields(hits.coded_columns())
     place = [fields.pop(key) for key in ("chrom", "start", "end", "motif")]
     return text.tab_separated(
         *place, text.integers(np.rint(_phred(hits))), fields.pop("strand"), *fields.values()
@@ -57,7 +50,7 @@ def _fimo_header(hits: Hits) -> bytes:
 
 def _fimo(hits: Hits) -> Text:
     changed = {"start": hits.start + 1, "name": (hits.motifs.given_names, hits.motif_index)}
-    fields = _fields(hits.coded_columns() | changed)
+    fields = as_fields(hits.coded_columns() | changed)
     blank = text.labelled(Labels.of([""]), np.zeros(len(hits), np.int32))
     keys = "motif name chrom start end strand score pvalue qvalue matched_sequence"
     return text.tab_separated(*[fields.pop(key, blank) for key in keys.split()], *fields.values())
@@ -77,7 +70,7 @@ def _gff3(hits: Hits) -> Text:
     for key in columns.keys() & {"chrom", "motif", "name", "region"}:
         labels, indices = columns[key]
         columns[key] = _escaped(labels, _NOT_IN_SEQID if key == "chrom" else _NOT_IN_VALUE), indices
-    field = (fields := _fields(columns)).pop
+    field = (fields := as_fields(columns)).pop
     parts: list[text.Column | str] = [field("chrom"), "\tfastpwm\tnucleotide_motif\t", field("start"), "\t"]
     parts += [field("end"), "\t", text.scores(_phred(hits)), "\t", field("strand"), "\t.\tName="]
     parts += [field("motif"), ";Alias=", field("name")]
@@ -87,16 +80,7 @@ def _gff3(hits: Hits) -> Text:
 
 
 def _text_writer(header: Callable[[Hits], bytes]) -> Callable[[IO[bytes], Hits, Iterable[Text]], None]:
-    def write(stream: IO[bytes], no_hits: Hits, blocks: Iterable[Text]) -> None:
-        # The header waits for the first batch, so that input which is wrong from the start prints nothing.
-        waiting = header(no_hits)
-        for block in blocks:
-            stream.write(waiting)
-            stream.write(block.data)
-            waiting = b""
-        stream.write(waiting)
-
-    return write
+    return lambda stream, no_hits, blocks: text.write(stream, header(no_hits), blocks)
 
 
 def _table(hits: Hits) -> Any:
@@ -139,13 +123,3 @@ def format_name(path: PathLike | None, format: str | None) -> str:
     if format not in FORMATS:
         raise InputError(f"found the format {format!r}; expected one of {', '.join(FORMATS)}")
     return format
-
-
-def write_hits(hits: Hits, path: PathLike | None, format: str | None) -> None:
-    encode, write, by_position = FORMATS[format_name(path, format)]
-    if by_position:
-        hits = hits[np.lexsort((hits.start, hits.chrom_index))]
-    # Each batch prepares every sequence's name, so there are few batches where there are many names.
-    step = max(1 << 16, hits.records)
-    with open_output(path) as stream:
-        write(stream, hits[:0], (encode(hits[start : start + step]) for start in range(0, len(hits), step)))

@@ -1,17 +1,16 @@
-"""Running a task over shards on an executor, and keeping its results as Parquet parts."""
+"""Running a task over shards, with its results sent back or kept as Parquet parts."""
 
 from __future__ import annotations
 
 import os
 import pickle
 import zlib
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,48 +18,14 @@ from fastpwm import __version__
 from fastpwm.errors import InputError, import_extra
 from fastpwm.io.files import PathLike, open_output
 from fastpwm.models.background import Background, BackgroundLike
-from fastpwm.models.markov import MAX_ORDER, MarkovBackground
-from fastpwm.scanning.composition import resolve_background
-from fastpwm.scanning.shards import Shard, cut, digest, once_per_process
+from fastpwm.models.markov import MAX_ORDER
+from fastpwm.scanning.cluster import FEW, MANY, executor_map
+from fastpwm.scanning.cluster.shards import Shard, cut, digest, once_per_process
+from fastpwm.scanning.composition import counted_background, is_auto, resolve_background
 from fastpwm.sequences.chunks import Source
 from fastpwm.sequences.intervals import Integers
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 SHARD_SIZE = 1 << 23
-#: The most tasks under way when each carries bases or hits, and when they are all small.
-FEW, MANY = 64, 1024
-
-
-def executor_map(executor: Any, function: Callable[[T], R], items: Iterable[T], ahead: int) -> Iterator[R]:
-    """Like `executor.map`, with at most `ahead` tasks under way. Without an executor they run here."""
-    if executor is None:
-        yield from map(function, items)
-        return
-    if not hasattr(executor, "submit"):
-        raise InputError(
-            f"found executor={executor!r}; expected a concurrent.futures executor or a Dask client"
-        )
-    # A Dask client's own futures leave each result on its worker until it is wanted.
-    is_client = hasattr(executor, "get_executor")
-    submit = partial(executor.submit, pure=False) if is_client else executor.submit
-    pending: deque[Any] = deque()
-    try:
-        for item in items:
-            pending.append(submit(_call, partial(function, item), os.urandom(8)))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            (future.release if is_client else future.cancel)()
-
-
-def _call(function: Callable[[], R], unique: bytes) -> R:
-    """Dask would reuse the result of an equal call, although the files may have changed since."""
-    return function()
 
 
 class Task(Protocol):
@@ -138,14 +103,13 @@ class Cluster:
 
     def background(self, background: BackgroundLike | PathLike, source: Source, order: int = 0) -> Background:
         """Like `resolve_background`, with the words of "auto" counted by the workers."""
-        if not (isinstance(background, str) and background.lower() == "auto" and 0 <= order <= MAX_ORDER):
+        if not (is_auto(background) and 0 <= order <= MAX_ORDER):
             return resolve_background(background, source, order=order)
         genome, count = source.for_background(), partial(Shard.word_counts, length=order + 1)
         counts = executor_map(
             self.executor, count, cut(genome, self.shard_size or SHARD_SIZE), _ahead(genome)
         )
-        chain = MarkovBackground.from_counts(sum(counts, np.zeros(4 ** (order + 1), np.int64)))
-        return chain if order else Background(chain.frequencies)
+        return counted_background(sum(counts, np.zeros(4 ** (order + 1), np.int64)))
 
     def results(self, task: Task, source: Source) -> Iterator[tuple[Shard, Integers, Any]]:
         """Each shard in order, with its counts of A, C, G and T and its result."""
