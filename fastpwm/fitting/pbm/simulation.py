@@ -13,7 +13,7 @@ from fastpwm.models.library import Models
 from fastpwm.models.terms import Floats
 from fastpwm.sequences.encoded import Sequences
 
-#: The constant end of the probes of universal arrays (Berger et al. 2006).
+#: The constant end of the probes of UniPROBE's arrays.
 LINKER = "GTCTGTGTTCCGTTGTCCGTGCTG"
 
 
