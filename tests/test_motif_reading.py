@@ -1,5 +1,6 @@
 import csv
 import gzip
+import json
 import math
 import random
 import tarfile
@@ -45,6 +46,14 @@ XML += (
     "".join('<pos A="{}" C="{}" G="{}" T="{}"/>\n'.format(*row) for row in SHARES)
     + "</motif></motifs></STREME>"
 )
+BY_BASE = {base: COUNTS[:, "ACGT".index(base)].tolist() for base in "TACG"}
+UNIVERSAL = "# universalmotif version 1.2\nMOTIF1:\n  name: m1\n  altname: Abc\n  type: PPM\n  motif:\n"
+WEIGHTS = "".join(
+    f'<weight symbol="{base}">{{}}</weight>' for base in ("thymine", "guanine", "cytosine", "adenine")
+)
+XMS = "".join(f"<column>{WEIGHTS.format(*row[::-1])}</column>\n" for row in SHARES)
+XMS = f"<motif><name>m1</name><weightmatrix>\n{XMS}</weightmatrix></motif>"
+ALIGNACE = "AlignACE 4.0\nParameter values:\n#0\tseq\n\nMotif 1\nACGT\t0\t5\t1\nACGA\t0\t9\t0\n** *\n"
 
 LAYOUTS = {
     "jaspar": (JASPAR, COUNTS, "m1", "Abc"),
@@ -104,6 +113,15 @@ LAYOUTS = {
         "stem",
         "",
     ),
+    "jaspar api": (json.dumps({"matrix_id": "m1", "name": "Abc", "pfm": BY_BASE}), COUNTS, "m1", "Abc"),
+    "hocomoco json": (json.dumps([{"name": "m1", "tf": "Abc", "pcm": COUNTS.tolist()}]), COUNTS, "m1", "Abc"),
+    "xms": (XMS, SHARES, "m1", ""),
+    "universalmotif": (UNIVERSAL + tall(SHARES, "  - {}"), SHARES, "m1", "Abc"),
+    "old universalmotif": (UNIVERSAL + wide(SHARES, "> {}"), SHARES, "m1", "Abc"),
+    "inclusive": ("#INCLUSive Motif Model\n#ID = m1\n#Score 9\n#W = 6\n" + tall(SHARES), SHARES, "m1", ""),
+    "percentages": ("pos,A,C,G,T\n" + tall(COUNTS, "{n},{}%", "%,"), COUNTS, "stem", ""),
+    "data frame": ("motif,pos,A,C,G,T\n" + tall(COUNTS, "m1,{n},{}", ","), COUNTS, "m1", ""),
+    "meme, from R": ("ALPHABET= A C G T\n" + MEME.replace("= 10", "= NA"), SHARES, "m1", "Abc"),
     "log probabilities": (tall(np.log(SOFT)), SOFT, "stem", ""),
 }
 
@@ -116,6 +134,35 @@ def test_layouts(layout, encoding, tmp_path):
     (motif,) = read_motifs(tmp_path / "stem.x")
     assert (motif.id, motif.name, motif.kind) == (id, name, "counts" if values is COUNTS else "probabilities")
     np.testing.assert_allclose(motif.values, values, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (tall(COUNTS, "m1 {n} {}") + tall(COUNTS, "m2 {n} {}"), ["m1", "m2"]),
+        ("".join(json.dumps({"name": id, "pcm": COUNTS.tolist()}) + "\n" for id in "ab"), ["a", "b"]),
+        (("log-odds matrix: w= 6\n" + tall(COUNTS * 30 - 100)) * 2, ["stem", "stem"]),
+        (ALIGNACE + "Motif 2\nTTG\t0\t1\t1\n", ["Motif_1", "Motif_2"]),
+    ],
+)
+def test_every_motif_of_a_file_is_read(text, ids):
+    assert [motif.id for motif in parse(text)] == ids
+
+
+@pytest.mark.parametrize("scale", [1, math.log(2), 100])
+def test_log_odds_under_memes_heading(scale):
+    (motif,) = parse("log-odds matrix: alength= 4 w= 6\n" + tall(np.log2(4 * SOFT) * scale))
+    np.testing.assert_allclose(motif.values, np.log2(4 * SOFT), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("piece", "times", "words"),
+    [("1 2 ", 300_000, "on one line"), ("\n", 5_000_001, "lines"), (">m\n", 100_001, "100,000 motifs")],
+)
+def test_oversized_files_are_refused_before_they_are_parsed(piece, times, words, tmp_path):
+    (tmp_path / "in").write_text(JASPAR + piece * times)
+    with pytest.raises(FormatError, match=words):
+        read_motifs(tmp_path / "in")
 
 
 def test_site_counts_metadata_and_rna_are_kept():
@@ -184,6 +231,10 @@ def test_square_matrices_follow_their_totals_or_their_neighbours():
         (TRANSFAC.replace("03  ", "04  "), 7, "position 4"),
         (XML[:-20], 9, "cut short"),
         (" ".join("ACDEFGHIKLMNPQRSTVWY") + "\n" + tall(np.ones((5, 20))), 1, "protein"),
+        ("pos,A,C,G,T\n" + tall(COUNTS[:, :3], "{n},{},", ","), 2, "positions and 3 columns"),
+        ("0.25 " * 4 + "\n" + "0.25 " * 16, 2, "BaMM"),
+        ('{"a": [1, 2]}', 1, "JSON with no motifs"),
+        (UNIVERSAL.replace("PPM", "ICM"), 5, "ICM"),
         (tall(np.ones((300, 4))), 201, "limit"),
         ("<!DOCTYPE html><html></html>", 1, "web page"),
     ],
@@ -344,7 +395,7 @@ def check_mutants(texts, rounds, seed=0):
 def test_mutated_files_give_motifs_or_an_error_with_a_line():
     pair = [Motif(COUNTS, id="a"), Motif(COUNTS[::-1], id="b", name="B")]
     texts = [text for text, *_ in LAYOUTS.values()] + [format_motifs(pair, format) for format in WRITERS]
-    check_mutants([*texts, ">1\nACGTa\n>2\nACGAt\n"], 100)
+    check_mutants([*texts, ALIGNACE, ">1\nACGTa\n>2\nACGAt\n"], 100)
 
 
 def test_mutated_real_files(shared):

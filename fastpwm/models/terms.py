@@ -130,7 +130,7 @@ def checked_matrix(values: ArrayLike, columns: int = 4) -> Floats:
     """A read-only float copy of a matrix with one row per position, free of NaN."""
     try:
         matrix = np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"expected a matrix of numbers with {columns} values per position") from None
     if matrix.ndim != 2 or matrix.shape[1] != columns or not len(matrix):
         raise InputError(f"found a matrix of shape {matrix.shape}; expected (width, {columns})")

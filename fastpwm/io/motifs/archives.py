@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import lzma
 import tarfile
 import tempfile
 import zipfile
@@ -12,6 +13,8 @@ from typing import IO
 
 from fastpwm.errors import FormatError
 from fastpwm.io.motifs.source import MAX_BYTES
+
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def archive_files(path: str) -> Iterator[tuple[Path, str]]:
@@ -27,8 +30,11 @@ def archive_files(path: str) -> Iterator[tuple[Path, str]]:
                 if room < 0:
                     raise FormatError(path, None, f"unpacks to more than the limit of {MAX_BYTES >> 20} MB")
                 yield scratch, f"{path}/{name}"
-        except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise FormatError(path, None, f"the archive cannot be unpacked ({error})") from None
+        except FormatError:
+            raise
+        except (*_DAMAGE, EOFError, RuntimeError, OSError, ValueError) as error:
+            reason = " ".join(str(error).split())
+            raise FormatError(path, None, f"the archive cannot be unpacked ({reason})") from None
 
 
 def _members(path: str) -> Iterator[tuple[str, IO[bytes]]]:

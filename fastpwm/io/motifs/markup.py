@@ -1,4 +1,4 @@
-"""XML: the reports of MEME, STREME and DREME, and MatrixREDUCE's position-specific affinity matrices."""
+"""XML: the reports of MEME, STREME and DREME, MatrixREDUCE's affinity matrices, and XMS."""
 
 from __future__ import annotations
 
@@ -49,10 +49,14 @@ def parse(source: Source) -> list[Motif]:
             1, "found a web page; expected a motif file (of a MEME run, its .txt or .xml)"
         )
     root = _parse_xml(source)
-    entries = [_psam(source, element) for element in root.find("matrix_reduce")] or _meme_motifs(source, root)
+    entries = (
+        [_psam(source, element) for element in root.find("matrix_reduce")]
+        or [_xms(source, motif) for motif in root.find("motif") if any(motif.find("weightmatrix"))]
+        or _meme_motifs(source, root)
+    )
     if not entries:
         raise source.not_motifs(
-            1, "found XML with no motifs; expected that of MEME, STREME, DREME or MatrixREDUCE"
+            1, "found XML with no motifs; expected that of MEME, STREME, DREME, MatrixREDUCE or XMS"
         )
     return to_motifs(source, entries)
 
@@ -113,6 +117,16 @@ def _meme_motifs(source: Source, root: _Element) -> list[Entry]:
         entry.nsites = _number(source, motif, stated.get("nsites") or stated.get("sites") or "0") or None
         entries.append(entry)
     return entries
+
+
+def _xms(source: Source, motif: _Element) -> Entry:
+    table = Table(letters=list("ACGT"), line=motif.line)
+    for column in motif.find("column"):
+        weights = {weight.attributes.get("symbol"): weight.text for weight in column.children}
+        if weights.keys() != set(bases := ("adenine", "cytosine", "guanine", "thymine")):
+            raise source.error(column.line, f"expected a weight for each of {', '.join(bases)}")
+        table.rows.append(Row(column.line, "", [_number(source, column, weights[base]) for base in bases]))
+    return Entry(table, "".join(name.text.strip() for name in motif.find("name")) or source.stem)
 
 
 def _psam(source: Source, document: _Element) -> Entry:

@@ -9,8 +9,10 @@ from fastpwm.io.motifs.kinds import Entry, to_motifs
 from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields, tall_block
 from fastpwm.io.motifs.source import Source, excerpt
 from fastpwm.io.motifs.tables import Table
+from fastpwm.io.table_cells import MISSING
 from fastpwm.models.motif import Motif
 
+_MOST_BITS = 10
 _SIGNATURE = re.compile(
     r'^[ \t"]*(MEME[ \t]+version|letter-probability matrix|log-odds matrix:)', re.I | re.M
 )
@@ -27,10 +29,11 @@ def recognises(source: Source) -> bool:
 
 
 def parse(source: Source) -> list[Motif]:
+    source.limit_motifs("MOTIF ")
     entries: list[Entry] = []
     letters = list("ACGT")
     shared: dict[str, object] = {}
-    lines, line = source.lines, 0
+    lines, line, named = source.lines, 0, False
     while line < len(lines):
         text = lines[line].strip(' \t",;')
         line += 1
@@ -43,14 +46,16 @@ def parse(source: Source) -> list[Motif]:
         if keyword == "MOTIF" and not _is_report_caption(words):
             if "width" in text:
                 words = re.split(r"\s+width\s*=", text)[0].split()
-            names = words[1:] or [source.stem]
+            names, named = words[1:] or [source.stem], True
             entries.append(Entry(Table(line=line), names[0], " ".join(names[1:]), metadata=dict(shared)))
         elif matrix := _MATRIX.match(text):
             probabilities = matrix[1].lower() != "log-odds"
-            if not entries:
+            kind = "probabilities" if probabilities else "log-odds"
+            # MAST's files are a run of matrices with no MOTIF lines.
+            if not entries or (not named and entries[-1].kind == kind):
                 entries.append(Entry(Table(line=line), source.stem))
             entry = entries[-1]
-            if probabilities and entry.kind == "probabilities":
+            if entry.kind == kind:
                 raise source.error(line, "found a second matrix; expected a MOTIF line before it")
             if probabilities or not entry.kind:
                 line = _read_matrix(source, line, entry, letters, probabilities)
@@ -75,8 +80,8 @@ def _is_report_caption(words: list[str]) -> bool:
 
 def _alphabet(source: Source, line: int) -> list[str]:
     text = source.lines[line - 1].strip(' \t",;')
-    if simple := re.match(r"ALPHABET\s*=\s*(\S*)", text, re.IGNORECASE):
-        letters = list(simple[1])
+    if simple := re.match(r"ALPHABET\s*=\s*((?:\S\s+){3}\S$|\S*)", text, re.IGNORECASE):
+        letters = list("".join(simple[1].split()))
     else:
         letters = []
         for definition in source.lines[line:]:
@@ -106,6 +111,8 @@ def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], pr
     numbers = {}
     for key in stated.keys() & {"alength", "w", "nsites"}:
         value = stated[key].replace(",", ".")
+        if key == "nsites" and value.upper() in MISSING:
+            continue
         if not is_number(value) or not 0 <= float(value) < math.inf:
             raise source.error(line, f"found {key}= {excerpt(value)}; expected a number, 0 or more")
         numbers[key] = float(value)
@@ -126,7 +133,9 @@ def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], pr
             break
         if len(row.values) != 4:
             raise source.error(number, f"found {len(row.values)} numbers; expected 4 ({', '.join(letters)})")
-        table.rows.append(row if probabilities else row._replace(values=[v / 100 for v in row.values]))
+        table.add(source, row)
+    if not probabilities:
+        _scale_log_odds(entry)
     last = table.rows[-1].line if table.rows else line
     if numbers.get("w", len(table.rows)) != len(table.rows):
         raise source.error(last, f"motif {entry.id} has {len(table.rows)} rows; expected w= {stated['w']}")
@@ -134,3 +143,12 @@ def _read_matrix(source: Source, line: int, entry: Entry, letters: list[str], pr
     # E-values stay text, because they can be too small for a float.
     entry.metadata.update({label: stated[label[0]] for label in ("evalue", "pvalue") if label[0] in stated})
     return last
+
+
+def _scale_log_odds(entry: Entry) -> None:
+    """MEME writes hundredths of a bit. Other tools write plain logarithms under the same heading."""
+    rows = entry.table.rows
+    if rows and max(max(row.values) for row in rows) <= _MOST_BITS:
+        entry.log_base = None
+    else:
+        rows[:] = [row._replace(values=[value / 100 for value in row.values]) for row in rows]

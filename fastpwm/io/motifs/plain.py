@@ -22,10 +22,11 @@ from fastpwm.models.motif import Kind, Motif
 _CISBP_FIELD = re.compile(r"(TF Name|TF|RBP Name|RBP|Gene|Motif|Family|Species)[\s,;\"]+([^\s:].*)")
 _UNIPROBE_FIELD = re.compile(r"(Gene|Protein|Motif|Name|Seed k-mer|Enrichment Score):\s+([^\s\"]+)")
 _ANY_ROW = re.compile(
-    r"^[ \t\"]*(?:[ACGTU]\b)?[-+\d.,;:|eE \t\"\[\]]{6,}\d[ \t\"\]]*$", re.MULTILINE | re.IGNORECASE
+    r"^(?:[ \t\"]*[ACGTU]\b)?[-+\d.,;:|eE \t\"\[\]]{6,}\d[ \t\"\]]*$", re.MULTILINE | re.IGNORECASE
 )
 _ENERGIES = re.compile(r"\benerg(?:y|ies)\b|beeml|probe_r_sqr", re.IGNORECASE)
 _SETTING = re.compile(r"\b(\w{1,40})\s*[=:]\s*([^\s,;\"]+)")
+_ID_COMMENT = re.compile(r"#\s*ID\s*=\s*(\S+)")
 _REPORT_TABLE = re.compile(
     r"(Enrichment score|Energy|Probability|Reverse complement)\b.*matrix", re.IGNORECASE
 )
@@ -36,6 +37,7 @@ def recognises(source: Source) -> bool:
 
 
 def parse(source: Source) -> list[Motif]:
+    source.limit_motifs(">")
     tables = _one_per_report(_tables(source))
     # CIS-BP leaves the table empty where it may not pass a motif on.
     withheld = [table for table in tables if table.letters and not table.rows and table.title is None]
@@ -103,6 +105,8 @@ def _entry(source: Source, table: Table) -> Entry:
     for text in notes:
         if text[0] == "#":
             entry.metadata.update(_SETTING.findall(text))
+    if table.title is None and (match := next(filter(None, map(_ID_COMMENT.match, notes)), None)):
+        entry.id, entry.name = match[1], ""
     if "[" in first_row:
         entry.usual_kind = "counts"
     if entry.metadata:

@@ -21,7 +21,10 @@ from fastpwm.models.motif import Kind
 READERS = {
     "json": "native",
     "probound": "probound",
+    "records": "records",
     "xml": "markup",
+    "universalmotif": "universalmotif",
+    "alignace": "alignace",
     "meme": "meme",
     "transfac": "transfac",
     "sites": "sites",

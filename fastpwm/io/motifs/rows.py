@@ -14,7 +14,7 @@ import numpy as np
 from fastpwm.io.motifs.source import Source, excerpt
 from fastpwm.models.terms import MAX_WIDTH, Floats
 
-_PUNCTUATION = str.maketrans('[]|";:=\N{MINUS SIGN}', "       -")
+_PUNCTUATION = str.maketrans('[]|";:=\N{MINUS SIGN}', "       -", "%")
 _BRACKETED = re.compile(r"\n".join(rf"{base}[ \t]*\[(.*)\][ \t]*" for base in "ACGT"))
 _POSITIONS = [str(position) for position in range(1, MAX_WIDTH + 1)]
 _COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+(?:[eE][-+]?\d+)?")

@@ -64,7 +64,7 @@ def read_sites(path: PathLike) -> Sites:
 
 def _parse_sites(source: Source) -> Sites:
     id, name, weights = source.stem, "", None
-    if re.search(r"^\s*>", source.head, re.MULTILINE):
+    if re.search(r"^[ \t]*>", source.head, re.MULTILINE):
         lines, titles, words = _fasta_records(source.lines)
         # JASPAR heads each site with the motif's ID and name, then a number.
         labels = {tuple(title.split()[:2]) for title in titles}
@@ -117,6 +117,8 @@ def _listed_sites(source: Source) -> tuple[list[int], list[str], list[float] | N
     numeric = [at for at, field in enumerate(last) if is_number(field)]
     # A title and a header may come first. A mistyped first site still looks like data, and is refused below.
     start = next((at for at, (_, fields) in enumerate(rows[:9]) if _like_data(fields, last, column)), 0)
+    if start > 1 and any(map(_WEIGHT.fullmatch, rows[start - 2][1])) and is_number(rows[start - 1][1][-1]):
+        start -= 1
     header = rows[start - 1][1] if start and len(rows[start - 1][1]) == len(last) else None
     rows, weights = rows[start:], []
     if numeric[:1] == [0] and len(rows) > 2 and all(is_number(fields[0]) for _, fields in rows):

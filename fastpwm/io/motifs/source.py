@@ -7,6 +7,7 @@ A reader is a module with two functions: `recognises(source) -> bool`, a cheap l
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from typing import Any
 
 from fastpwm.errors import FormatError, InputError
 from fastpwm.io.files import PathLike, display_name, read_text, uncompressed_name
+from fastpwm.models.library import MAX_MOTIFS
 from fastpwm.models.motif import Kind
 
 #: Bits per unit, for each base of logarithm that `log_base` can name.
@@ -22,6 +24,8 @@ BITS_PER_UNIT = {"2": 1.0, "e": 1 / math.log(2), "10": math.log2(10)}
 ORIENTATIONS = ("tall", "wide")
 
 MAX_BYTES = 2**28
+MAX_LINES = 5_000_000
+LONGEST_LINE = 1_000_000
 
 _AMINO_ACIDS = set("ACDEFGHIKLMNPQRSTVWY")
 
@@ -69,6 +73,11 @@ class Source:
     def not_motifs(self, line: int | None, problem: str) -> FormatError:
         return NotMotifsError(self.name, line, problem)
 
+    def limit_motifs(self, *openers: str) -> None:
+        """Refuse too many motifs before any is read, by counting the lines that start one."""
+        if sum(self.text.count(f"\n{opener}") for opener in openers) > MAX_MOTIFS:
+            raise self.error(None, f"found more than the limit of {MAX_MOTIFS:,} motifs")
+
     @contextmanager
     def at(self, line: int | None, motif: str = "") -> Iterator[None]:
         """Give a place in the file to a model's complaint about its values."""
@@ -102,7 +111,16 @@ def open_source(path: PathLike, name: str | None = None, **hints: Any) -> Source
         kind = NotMotifsError if "binary" in error.problem else FormatError
         raise kind(name or error.source, error.line, error.problem) from None
     stem = uncompressed_name(name or path).stem
-    return Source(text, name or display_name(path), "motif" if stem == "-" else stem, **hints)
+    source = Source(text, name or display_name(path), "motif" if stem == "-" else stem, **hints)
+    # Split into lines and cells, a text takes up to thirty times its size.
+    if text.count("\n") > MAX_LINES:
+        raise source.error(MAX_LINES + 1, f"found more than the limit of {MAX_LINES:,} lines")
+    if len(text) > LONGEST_LINE and not re.match(r"[<{]|\[\s*\{", source.head):
+        lengths = list(map(len, source.lines))
+        if (longest := max(lengths)) > LONGEST_LINE:
+            problem = f"found {longest:,} characters on one line; the limit is {LONGEST_LINE:,}"
+            raise source.not_motifs(lengths.index(longest) + 1, problem)
+    return source
 
 
 def excerpt(text: str) -> str:

@@ -45,6 +45,13 @@ class Table:
     #: The (width, 4) values of a tidy table that was read whole, which then has no `rows`.
     matrix: Floats | None = None
 
+    def add(self, source: Source, row: Row) -> None:
+        """Append a row, stopping at once when there are more than any motif has."""
+        self.rows.append(row)
+        self.line = self.line or row.line
+        if len(self.rows) > MAX_WIDTH and not row.letter and len(row.values) in (4, 5):
+            raise source.error(row.line, f"found a matrix of over {MAX_WIDTH} positions, which is the limit")
+
     @property
     def length(self) -> int:
         """The number of lines of numbers, if the table is tall."""
@@ -101,6 +108,12 @@ def find_tables(source: Source) -> Iterator[Table]:
         row = parse_row(source, line, fields)
         if row is None and (not fields or _is_decoration(fields)):
             continue
+        if row is None and _is_named_row(fields, table, "".join(lines[line : line + 1])):
+            if fields[0] != table.title:
+                if table.rows:
+                    yield table
+                table = Table([f">{fields[0]}"], letters=table.letters or list("ACGT"))
+            row = parse_row(source, line, fields[1:])
         if row is None and _is_damaged_row(fields, table, line):
             raise not_a_row(source, line)
         # Within a titled or headed table a comment is only a comment; elsewhere it names the next motif.
@@ -126,10 +139,7 @@ def find_tables(source: Source) -> Iterator[Table]:
             and counts_up(table.rows[0].values)
         ):
             table.rows.clear()
-        table.rows.append(row)
-        table.line = table.line or line
-        if len(table.rows) > MAX_WIDTH and not row.letter and len(row.values) in (4, 5):
-            raise source.error(line, f"found a matrix of over {MAX_WIDTH} positions, which is the limit")
+        table.add(source, row)
     if table.rows or table.letters or table.title is not None:
         yield from _separated(source, table)
 
@@ -152,6 +162,13 @@ def _is_decoration(fields: list[str]) -> bool:
     return counts_up(numbers) and not fields[0][0].isdigit()
 
 
+def _is_named_row(fields: list[str], table: Table, following: str) -> bool:
+    """In a data frame of several motifs, each row has the motif's name, a position and four values."""
+    if len(fields) != 6 or is_number(fields[0]) or not all(map(is_number, fields[1:])):
+        return False
+    return fields[0] == table.title or (fields[1] in ("0", "1") and split_fields(following)[:1] == fields[:1])
+
+
 def _is_damaged_row(fields: list[str], table: Table, line: int) -> bool:
     numbers = sum(map(is_number, fields))
     follows_row = bool(table.rows) and table.rows[-1].line == line - 1
@@ -162,6 +179,8 @@ def _is_damaged_row(fields: list[str], table: Table, line: int) -> bool:
 def _separated(source: Source, table: Table) -> Iterator[Table]:
     """Split rows that belong to several nameless motifs."""
     rows = table.rows
+    if [len(row.values) for row in rows[:2]] == [4, 16]:
+        raise source.error(rows[1].line, "found a higher-order model, as BaMM writes; use its MEME file")
     if len(rows) > 4 and not table.letters:
         fours = [rows[start : start + 4] for start in range(0, len(rows), 4)]
         gaps = [index for index in range(1, len(rows)) if rows[index].line > rows[index - 1].line + 1]
@@ -235,13 +254,15 @@ def _readings(source: Source, table: Table) -> dict[str, Floats]:
     values = np.array([row.values for row in rows])
     if np.isnan(values).any():
         raise source.error(rows[np.isnan(values).any(axis=1).argmax()].line, "found NaN; expected a number")
+    if lengths[0] == 4 < len(rows) and _are_positions(values[:, 0]) and not has_even_totals(values, 0.03):
+        raise source.error(rows[0].line, "found positions and 3 columns; expected 4 columns (A, C, G, T)")
     if table.letters:
         order, table.rna = source.base_order(table.letters, table.line)
         return {"tall": _without_positions(source, table, values)[:, order]}
     if any(row.letter for row in rows):
         return _lettered_readings(source, table, values)
     ways = {}
-    numbered = lengths[0] == 5 and counts_up(values[:, 0].tolist()) and values[0, 0] in (0, 1)
+    numbered = lengths[0] == 5 and _are_positions(values[:, 0])
     if lengths[0] == 4 or numbered:
         ways["tall"] = values[:, -4:]
     if len(rows) == 4 or (len(rows) == 5 and not ways and counts_up(rows[0].values)):
@@ -254,6 +275,10 @@ def _readings(source: Source, table: Table) -> dict[str, Floats]:
             "expected 4 rows or 4 columns (A, C, G, T)",
         )
     return ways
+
+
+def _are_positions(column: Floats) -> bool:
+    return column[0] in (0, 1) and counts_up(column.tolist())
 
 
 def _without_positions(source: Source, table: Table, values: Floats) -> Floats:

@@ -9,6 +9,7 @@ from fastpwm.io.motifs.rows import is_number, not_a_row, parse_row, split_fields
 from fastpwm.io.motifs.source import Source
 from fastpwm.io.motifs.tables import Table, column_letters
 from fastpwm.models.motif import Motif
+from fastpwm.models.terms import MAX_WIDTH
 
 _HEADER = re.compile(r'^[ "]*P[0O]\W+[A-Z]\W+[A-Z]\W', re.MULTILINE | re.IGNORECASE)
 _LABEL = re.compile(r'^[ "]*(AC|ID|NA|DE)[ \t",;]', re.MULTILINE)
@@ -24,6 +25,7 @@ def recognises(source: Source) -> bool:
 
 
 def parse(source: Source) -> list[Motif]:
+    source.limit_motifs("P0", "PO")
     records: list[tuple[Table, dict[str, list[str]]]] = [(Table(), {})]
     # Where "//" is left out, a repeated label is all that marks the next record.
     openers = ("AC", "ID") if "\n//" in source.text else ("AC", "ID", "NA", "DE")
@@ -42,8 +44,7 @@ def parse(source: Source) -> list[Motif]:
                     raise not_a_row(source, line)
                 if table.matrix is not None:
                     raise source.error(line, "found a row after the end of the matrix; expected // or a tag")
-                table.rows.append(row)
-                table.line = table.line or line
+                table.add(source, row)
         elif text.startswith("//"):
             records.append((Table(), {}))
         elif text[:1] in "Pp" and _HEADER.match(text):
@@ -75,7 +76,7 @@ def _read_header(source: Source, line: int, table: Table) -> int:
         source.base_order(table.letters, line)
         return line
     table.letters, end = letters, line
-    while end < len(lines) and lines[end][:1].isdigit():
+    while end < len(lines) and lines[end][:1].isdigit() and end - line < MAX_WIDTH:
         end += 1
     if end < len(lines) and lines[end] in ("XX", "//"):
         table.matrix = tall_block(lines[line:end], numbered=True)
