@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastpwm.errors import FastpwmWarning, FormatError, InputError
 from fastpwm.io import text
 from fastpwm.io.files import PathLike, display_name, read_text
+from fastpwm.io.table_cells import parse_numbers, proven_marks
 from fastpwm.models.terms import Floats
 from fastpwm.sequences.intervals import Integers
 from fastpwm.sequences.labels import Labels
@@ -127,7 +128,7 @@ def _file_parts(path: PathLike, chroms: dict[str, int]) -> Iterator[Regions]:
         if layout is None and (first := next(filter(None, lines), None)):
             if _is_header(first, source):
                 lines[lines.index(first)] = ""
-            layout = next(map(_Layout, filter(None, lines)), None)
+            layout = _Layout(sample) if (sample := list(islice(filter(None, lines), 25))) else None
 
         def error(row: int, problem: str, lines: list[str] = lines, before: int = before) -> InputError:
             return FormatError(source, [n for n, line in enumerate(lines, before) if line][row], problem)
@@ -138,22 +139,26 @@ def _file_parts(path: PathLike, chroms: dict[str, int]) -> Iterator[Regions]:
 
 
 def _is_header(line: str, source: str) -> bool:
-    fields = line.lower().split()
+    fields = line[:1000].lower().split()
     if "abs_summit" in fields:
         raise FormatError(source, None, "found MACS's table, which counts from 1; use its narrowPeak file")
     return len(fields) >= 3 and "start" in fields[1] and ("end" in fields[2] or "stop" in fields[2])
 
 
 class _Layout:
-    """Which columns a file has, judged by its first row."""
+    """Which columns a file has, judged by its first rows, so that one bad cell changes nothing."""
 
-    def __init__(self, row: str) -> None:
-        self.separator = "\t" if row.count("\t") >= 2 else None
-        self.quoted = row.startswith('"')  # as R writes tables by default
-        fields = row.rstrip().split(self.separator)
-        numeric = [not math.isnan(_number(value)) for value in fields]
+    def __init__(self, rows: list[str]) -> None:
+        self.separator = "\t" if rows[0].count("\t") >= 2 else None
+        self.quoted = rows[0].startswith('"')  # as R writes tables by default
+        cells = [row.replace('"', "").rstrip().split(self.separator, 12) for row in rows]
+        fields = sorted(cells, key=len)[len(cells) // 2]
+        numeric = [
+            2 * sum(not math.isnan(_number(cell.replace(",", "."))) for cell in column) > len(cells)
+            for column in islice(zip_longest(*cells, fillvalue=""), len(fields))
+        ]
         self.places = {"chrom": 0, "start": 1, "end": 2} | ({"name": 3} if len(fields) > 3 else {})
-        if fields[5:6] in (["+"], ["-"], ['"+"'], ['"-"']):
+        if len(fields) > 5 and any(row[5:6] in (["+"], ["-"]) for row in cells):
             self.places["strand"] = 5
         # Nine columns may also be BED9, whose seventh and eighth are positions within the region.
         thick = len(fields) > 7 and _number(fields[1]) <= _number(fields[6]) <= _number(fields[7])
@@ -231,11 +236,14 @@ def _numbers(values: NDArray[Any]) -> Floats:
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError):
-        return np.fromiter(map(_number, values), np.float64, len(values))
+        cells = list(map(str, values))
+        if proven_marks(cells) == [","]:
+            return parse_numbers(cells, ",")[0]
+        return np.fromiter(map(_number, cells), np.float64, len(cells))
 
 
-def _number(value: Any) -> float:
+def _number(value: str) -> float:
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except ValueError:
         return math.nan

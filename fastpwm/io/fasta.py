@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import shutil
 import sys
 import weakref
@@ -65,6 +66,13 @@ class FastaSource(Source):
                 yield Piece(codes, starts, names, file.fraction_read)
         if not parser.records:
             raise FormatError(self.name, None, "found no sequences; expected FASTA or FASTQ")
+
+
+def first_content(path: PathLike) -> bytes:
+    """The start of a file without its comments and leading blanks: enough to tell records from a table."""
+    with Input(path) as file:
+        start = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    return re.sub(rb"(?m)^[#;][^\r\n]*", b"", start).lstrip()
 
 
 def _utf8_blocks(file: Input) -> Iterator[bytes]:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastpwm.errors import FormatError, InputError
-from fastpwm.io.fasta import FastaSource
+from fastpwm.io.fasta import FastaSource, first_content
 from fastpwm.io.files import Input, PathLike
 from fastpwm.io.inputs import as_source, read_sequences
 from fastpwm.io.tables import Column, Table, read_table
@@ -23,6 +23,8 @@ from fastpwm.sequences.barcodes import Barcode
 from fastpwm.sequences.chunks import PIECE_SIZE, UNKNOWN, Source
 from fastpwm.sequences.encoded import Sequences
 from fastpwm.sequences.rounds import MAX_LENGTH, MAX_ROUND, Batch, Rounds
+
+MAX_COUNT = 10**12
 
 _ROUND_NAME = re.compile(r"(?:r|round|cycle)[ _.-]?(\d+)|input|library", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(rb"seq(?:uence)?(?:[\t,][a-z][\w.]*)+\r?\n", re.IGNORECASE)
@@ -129,10 +131,7 @@ class _Reader:
         source = FastaSource(path, plain=True)
         source.repeatable()
         try:
-            with Input(source.path) as file:
-                start = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-            lines = re.sub(rb"(?m)^[#;][^\r\n]*", b"", start).lstrip()
-            if not lines:
+            if not (lines := first_content(source.path)):
                 return self._kept([""], [])
             if lines.startswith((b">", b"@", b"+")) or not re.search(rb"\d", lines):
                 return self._kept([""], _batches(source))
@@ -183,6 +182,8 @@ class _Reader:
                 continue
             if (longest := reads.lengths.max()) > MAX_LENGTH:
                 raise InputError(f"found a read of {longest:,} bases or more; the limit is {MAX_LENGTH:,}")
+            if (most := counts.max()) > MAX_COUNT:
+                raise InputError(f"found a count of {most:g}; the limit is {MAX_COUNT:g}")
             if self.barcode:
                 reads, matched = self.barcode.select(reads)
                 part.left_out[f"reads without {self.barcode}"] += int(counts[:, ~matched].sum())
