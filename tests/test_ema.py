@@ -244,7 +244,7 @@ def test_files_without_sound_samples_are_refused(ensemble, saved, run):
         (["--signal", "y", "--bin-size", 5000], ["one bin"]),
         (["--signal", "y", "--error-prior", 0], ["error prior"]),
         (["--signal", "y", "--error-prior", "prior.csv"], ["shape (2, 3)", "2 columns"]),
-        (["--signal", "y", "--checkpoint", "out.json"], ["name of its own"]),
+        (["--signal", "y", "--checkpoint", "out.json"], ["two outputs"]),
         (["--signal", "y", "--checkpoint", "t.tsv"], ["t.tsv"]),
     ],
 )

@@ -50,7 +50,7 @@ def test_hits_gain_their_mean_signal(regions, prior):
 @pytest.mark.parametrize("mu", [None, -1.0])
 @pytest.mark.parametrize("whole", [False, True])
 def test_occupancy_weighs_each_window(whole, mu, prior, monkeypatch):
-    monkeypatch.setattr(fastpwm.scanning.occupancy, "chunk_limits", lambda _: (333, 4))
+    monkeypatch.setattr("fastpwm.scanning.occupancy.chunk_limits", lambda _: (333, 4))
     regions = [(name, 0, len(GENOME[name]), "") for name in GENOME] if whole else REGIONS
     found = fastpwm.occupancy(MOTIFS, GENOME, regions=None if whole else regions, prior=prior, mu=mu)
     for column, motif in enumerate(MOTIFS):

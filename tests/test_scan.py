@@ -82,7 +82,7 @@ def test_dense_scores_and_best_hits_match_the_reference(backend, rng):
     sequences = [awkward_dna(rng, matrices[0].terms.best_site()[0], 2500) for _ in range(3)]
     with fastpwm.use_backend(backend), pytest.MonkeyPatch.context() as patch:
         patch.setattr("fastpwm.scanning.dense.CHUNK_SIZE", int(rng.choice([61, 2**20])))
-        patch.setattr("fastpwm.scanning.best.chunk_limits", lambda _: (int(rng.choice([61, 2**20])), 2))
+        patch.setattr("fastpwm.scanning.search.chunk_limits", lambda _: (int(rng.choice([61, 2**20])), 2))
         dense = fastpwm.dense_scores(matrices[0], sequences[0])
         scanner = Scanner(matrices, pvalue=rng.choice([1, 0.1, 1e-3]))
         scanner.chunk_size = int(rng.choice([61, 2**19]))

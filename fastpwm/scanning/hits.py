@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fastpwm.io.bed import Regions
 
 COLUMNS = ("chrom", "start", "end", "motif", "score", "strand", "pvalue", "name")
-STRANDS = Labels.of("+-")
+STRANDS, STRANDS_OR_NONE = Labels.of("+-"), Labels.of("+-.")
 _STORED = ("segment", "start", "motif_index", "reverse", "score", "pvalue")
 
 

@@ -18,17 +18,15 @@ from fastpwm.models.grid import GridMatrix, grid_matrices
 from fastpwm.models.library import Models
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
 from fastpwm.parallel import ordered_map, thread_count
+from fastpwm.scanning import hits
 from fastpwm.scanning.composition import resolve_background
 from fastpwm.scanning.cutoffs import Cutoffs, Rule
-from fastpwm.scanning.hits import MotifTable
 from fastpwm.scanning.output.columns import Columns, decoded
 from fastpwm.scanning.records import chunk_limits
 from fastpwm.sequences.chunks import Chunk
 from fastpwm.sequences.intervals import Integers
-from fastpwm.sequences.labels import Labels
 
-COLUMNS = ("chrom", "start", "end", "motif", "score", "strand", "pvalue", "name", "peak", "distance", "good")
-STRANDS = Labels.of("+-.")
+COLUMNS = (*hits.COLUMNS, "peak", "distance", "good")
 
 
 def stream_peak_sites(
@@ -50,7 +48,7 @@ def stream_peak_sites(
     resolved = resolve_background(background, peaks.source)
     grids = grid_matrices(rule.scored(motifs), background=resolved, pseudocount=pseudocount, strand=strand)
     cutoffs, every_score = Cutoffs(grids, rule, threads), Cutoffs(grids, Rule(pvalue=1.0), threads)
-    table, regions = MotifTable([grid.matrix for grid in grids]), peaks.regions
+    table, regions = hits.MotifTable([grid.matrix for grid in grids]), peaks.regions
 
     def task(chunk: Chunk) -> tuple[Integers, Columns]:
         numbers = chunk.first_record + np.arange(chunk.segments)
@@ -72,7 +70,7 @@ def stream_peak_sites(
             "end": np.where(found, start + width, -1),
             "motif": (table.ids, matrix),
             "score": np.where(found, scores * cutoffs.units[matrix], -np.inf),
-            "strand": (STRANDS, np.where(found, places & 1, 2)),
+            "strand": (hits.STRANDS_OR_NONE, np.where(found, places & 1, 2)),
             "pvalue": pvalues,
             "name": (table.names, matrix),
             "peak": (names, peak - chunk.first_record),

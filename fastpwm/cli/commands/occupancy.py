@@ -15,6 +15,7 @@ from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.io import text
 from fastpwm.io.files import open_output
 from fastpwm.scanning.occupancy import stream_occupancy
+from fastpwm.scanning.records import RecordTable
 
 
 @click.command("occupancy", short_help="Sum each motif's binding over each sequence or region.")
@@ -43,19 +44,22 @@ def command(motifs: str, sequences: str, quiet: bool, **options: Any) -> None:
     masked = options["mask_lowercase"]
     library, source = load_motifs(motifs, options), load_sequences(sequences, options)
     output = options.pop("output")
-    header, rows, empty = text.header("sequence", *(model.id for model in library)), 0, 0
+    rows = empty = 0
+
+    def lines(table: RecordTable) -> Any:
+        nonlocal rows, empty
+        rows += len(table.values)
+        empty += int(np.isneginf(table.values).any(axis=1).sum())
+        progress(table.progress)
+        return text.tab_separated(text.labelled(table.names), text.reals(table.values))
+
     with (
         connected(options, quiet) as cluster,
         progress_bar("Summing", quiet) as progress,
         open_output(output) as stream,
     ):
-        for table in stream_occupancy(library, source, mask_lowercase=masked, **cluster, **options):
-            stream.write(header)
-            stream.write(text.tab_separated(text.labelled(table.names), text.reals(table.values)).data)
-            header, rows = b"", rows + len(table.values)
-            empty += int(np.isneginf(table.values).any(axis=1).sum())
-            progress(table.progress)
-        stream.write(header)
+        tables = stream_occupancy(library, source, mask_lowercase=masked, **cluster, **options)
+        text.write(stream, text.header("sequence", *(model.id for model in library)), map(lines, tables))
     window = "valid window" if options["prior"] is None else "valid window of any weight"
     note = f"; {empty:,} with no {window} for some motif (-inf)" if empty else ""
     noun = "sequence" if source.regions is None else "region"

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastpwm.io import text
 from fastpwm.io.variants import Variants
 from fastpwm.models.terms import Floats
-from fastpwm.scanning.hits import MotifTable
+from fastpwm.scanning.hits import STRANDS_OR_NONE, MotifTable
 from fastpwm.scanning.output.columns import as_frame, as_lines, decoded
 from fastpwm.sequences.labels import Labels, offsets
 
@@ -23,7 +23,6 @@ COLUMNS = (
 )
 #: By whether the reference passes, plus 2 if the alternative does.
 EFFECTS = Labels.of(["none", "loss", "gain", "kept"])
-STRANDS = Labels.of("+-.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +98,7 @@ class VariantEffects:
             case "motif" | "name":
                 return self.motifs.ids if name == "motif" else self.motifs.names, motif
             case "effect" | "ref_strand" | "alt_strand":
-                return EFFECTS if name == "effect" else STRANDS, self.stored[name]
+                return EFFECTS if name == "effect" else STRANDS_OR_NONE, self.stored[name]
         return self.stored[name]
 
     def coded_columns(self) -> dict[str, Any]:

@@ -58,9 +58,6 @@ def command(tables: tuple[str, ...], signal: tuple[str, ...], start: str | None,
         raise click.UsageError(
             f"found {len(tables)} tables and {len(columns)} signals; give one, or one each"
         )
-    taken = {os.path.realpath(options[key]) for key in ("output", "report") if options[key]}
-    if options["checkpoint"] and os.path.realpath(options["checkpoint"]) in taken:
-        raise click.UsageError("the checkpoint needs a name of its own, apart from the outputs")
     hints = {
         key: options.pop(key)
         for key in ("select", "motif_format", "kind", "orientation", "log_base", "mismatches")
@@ -81,7 +78,7 @@ def command(tables: tuple[str, ...], signal: tuple[str, ...], start: str | None,
         result.parameters["signal"] = read[0].numeric_column(columns[0])
         return result
 
-    run_fit(fit, [*tables, prior if os.path.isfile(prior) else None], options)
+    run_fit(fit, [*tables, prior if os.path.isfile(prior) else None], options, [options["checkpoint"]])
 
 
 def _pseudocounts(argument: str) -> Any:
