@@ -25,6 +25,7 @@ def read(tmp_path):
     [
         ("{}\t1234.5\n{}\tNA\n{}\t-2", [1, 2, 3]),
         ('seq,y,""\n{},1234.5,a\n{},,b\n{},(2),c\n', [2, 3, 4]),
+        ("{},\t\t1234.5\n{},\tNA\n{},\t\t-2\n", [1, 2, 3]),
         ("{};1234,5\n{};-\n{};2-\n", [1, 2, 3]),
         ("1234.5,{}\n,{}\n-2,{}\n", [1, 2, 3]),
         ("\ufeffRun 5, 2024\r\n\r\nDNA;y\r\n{};1.234,5\r\n;\r\n{};n/a\r\n{};-2\r\n", [4, 6, 7]),
@@ -81,6 +82,23 @@ def test_bad_tables_are_explained(read, text, message):
     with pytest.raises(InputError, match=message):
         table = read(text)
         table.sequences(), table.counts()
+
+
+@pytest.mark.parametrize("header", ["", "tag,count\n"])
+def test_a_bad_number_beside_a_short_site_is_not_a_header(read, header):
+    with pytest.raises(InputError, match=f"line {1 + bool(header)}: found '1O'"):
+        read(header + "ACG,1O\nTTG,5\nGGA,7\nCAT,2\n").numbers()
+
+
+@pytest.mark.parametrize("columns", [10_001, 2_000_000])
+def test_too_many_columns(read, columns):
+    with pytest.raises(InputError, match="limit"):
+        read("a," * columns + "\n{},1\n{},2\n{},3\n")
+
+
+def test_predict_takes_fasta_below_comments(run, tmp_path):
+    (tmp_path / "in").write_text("# made by a tool\n>one\nCACGTG\n")
+    assert run("predict", "CACGTG", tmp_path / "in").rows[1][0] == "one"
 
 
 def test_data_frames():

@@ -30,6 +30,7 @@ SEQUENCE_NAME = re.compile(
 
 _SAMPLE_ROWS = 400
 _BLOCK = 2**23
+_SEPARATORS = "\t;,| "
 _COMMENT = re.compile(rf" *(?!{'|'.join(map(re.escape, SPREADSHEET_ERRORS))})#")
 _BLANK_SEPARATED = re.compile(r'"((?:[^"]|"")*)"|(\S+)')
 
@@ -57,16 +58,20 @@ def find_layout(text: str, source: str, header: bool | None) -> Layout:
         raise FormatError(source, None, "found no rows; expected a table")
     if lines[0].text.startswith((">", "@")):
         raise FormatError(source, lines[0].number, "found a FASTA or FASTQ record; expected a table")
+    for line in lines:  # before a huge line is split
+        if len(line.text) > 100 * MAX_COLUMNS < max(map(line.text.count, _SEPARATORS)):
+            raise FormatError(source, line.number, f"found more than the limit of {MAX_COLUMNS:,} columns")
     # Titles and the header come first, so the later half shows best what rows look like.
     separator = _find_separator([line.text for line in lines[len(lines) // 2 :]])
     rows = [_split(line.text, separator) for line in lines]
     body = rows[len(rows) // 2 :]
     width = max(Counter(map(len, body)).items(), key=lambda item: item[::-1])[0]
-    if width > MAX_COLUMNS:
-        raise FormatError(source, None, f"found {width:,} columns; the limit is {MAX_COLUMNS:,}")
+    if (widest := max(map(len, rows))) > MAX_COLUMNS:
+        raise FormatError(source, None, f"found {widest:,} columns; the limit is {MAX_COLUMNS:,}")
     kinds = [column_kind(cells) for cells in zip_longest(*body, fillvalue="")]
     if {"number", "sequence"} & set(kinds):
-        start = next((k for k, row in enumerate(rows) if _is_data(row, kinds)), len(rows) // 2)
+        data = (k for k, row in enumerate(rows) if _is_data(row, kinds) or _has_like_site(row, body[0]))
+        start = next(data, len(rows) // 2)
     else:
         start = next(k for k, row in enumerate(rows) if len(row) >= width) + (header is not False)
     names = None
@@ -113,7 +118,11 @@ def _find_separator(lines: list[str]) -> str:
     """The separator that yields most numbers and sequences, and least other text."""
     lines = lines[-50:]
     merit, regular = {}, {}
-    for separator in "\t;,| ":
+    text = "\n".join(lines)
+    for separator in ";,":  # tabs that only ever follow one of these just align the cells
+        if f"{separator}\t" in text and not re.search(rf"[^{separator}\t ] *\t", text):
+            return separator
+    for separator in _SEPARATORS:
         rows = [_cells(line, separator) for line in lines]
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows):
             worth = {"number": 1, "sequence": 1, "missing": 0, "text": -1}
@@ -146,6 +155,14 @@ def _is_data(row: list[str], kinds: list[CellKind]) -> bool:
         return False
     rounds = len(numbers) > 1 and numbers in ([str(k + j) for k in range(len(numbers))] for j in (0, 1))
     return not (rounds or row[0].endswith(":") or any(map(SEQUENCE_NAME.fullmatch, row)))
+
+
+def _has_like_site(row: list[str], example: list[str]) -> bool:
+    """A short site could be a name, such as "tag", unless the data have its length and letter case."""
+    return any(
+        len(cell) == len(site) > 1 and re.fullmatch("[ACGTU]+|[acgtu]+", cell + site)
+        for cell, site in zip(row, example, strict=False)
+    )
 
 
 def _header(

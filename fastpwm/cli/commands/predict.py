@@ -16,6 +16,7 @@ from fastpwm.cli.fit_input import load_model_argument, sequence_column
 from fastpwm.cli.motif_input import motif_options
 from fastpwm.errors import FormatError
 from fastpwm.fitting.result import Fit
+from fastpwm.io.fasta import first_content
 from fastpwm.io.files import Input, refuse_overwriting
 from fastpwm.io.inputs import read_sequences
 from fastpwm.io.tables import read_table, write_table
@@ -52,9 +53,7 @@ def command(model: str, data: str, sequence_column: str | None, **options: Any) 
 
 
 def _predict(fit: Fit, path: Path, column: str | None, threads: int | None) -> tuple[list[str], Any]:
-    with Input(path) as source:
-        records = source.read(4096).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b">", b"@"))
-    if records:
+    if first_content(path).startswith((b">", b"@")):
         sequences = read_sequences(path)
         return list(sequences.names), fit.predict(sequences, threads=threads)
     table = read_table(path)
