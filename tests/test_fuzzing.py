@@ -23,6 +23,7 @@ from fastpwm.io.motifs.sites import read_sites
 from fastpwm.io.selex import read_rounds
 from fastpwm.io.tables import read_table
 from fastpwm.io.variants import read_variants
+from fastpwm.models.chain import as_strands
 from tests.genomes import MOTIFS, fasta_text, random_genome, twobit_bytes
 
 PIECES = [
@@ -168,3 +169,13 @@ def test_region_scores_from_a_spreadsheet(row, cells, scores, quote, tmp_path):
     regions = read_regions(tmp_path / "in")
     assert regions.score.tolist() == pytest.approx(scores, nan_ok=True)
     assert set(regions.summit) == {20 if "p" in row else 45}
+
+
+def test_an_empty_quoted_row_is_not_a_region(tmp_path):
+    (tmp_path / "in").write_text('""\n"chr1"\t0\t9\n')
+    assert read_regions(tmp_path / "in").end.tolist() == [9]
+
+
+def test_a_strand_that_is_not_text():
+    with pytest.raises(InputError, match="strand"):
+        as_strands({})

@@ -28,7 +28,7 @@ from fastpwm.sequences.labels import Labels
 RegionsLike = Any
 
 MAX_POSITION = 1 << 40
-_NOT_DATA = re.compile(r'\n(?:"?#.*|(?:track|browser) .*|[ \t]+(?=\n|$))')
+_NOT_DATA = re.compile(r'\n(?:"?#.*|(?:track|browser) .*|[ \t"]+(?=\n|$))')
 _FRAME_COLUMNS = {"chromosome": "chrom", "chr": "chrom", "seqnames": "chrom", "value": "score"}
 _ARRAYS = ("chrom_index", "start", "end", "score", "summit", "reverse")
 _Columns = dict[str, Any]

@@ -19,7 +19,7 @@ _NO_COLUMNS, _NO_PAIRS = np.zeros((2, 0, 2), np.int32), np.zeros((2, 0, 16))
 
 
 def as_strands(strand: str | None, *, rna: bool = False) -> Strands:
-    if strand is not None and strand not in _STRANDS:
+    if strand is not None and strand not in tuple(_STRANDS):  # a saved fit may hold anything
         raise InputError(f"found the strand {strand!r}; expected 'both', '+' or '-'")
     return _STRANDS[strand or ("+" if rna else "both")]
 

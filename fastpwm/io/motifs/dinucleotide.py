@@ -132,7 +132,7 @@ def _chain(source: Source, block: _Block) -> tuple[Floats, Any, Floats]:
         )
     steps = _table(source, block.rows[:16], len(block.rows[0].values), DINUCLEOTIDES).T
     first = _table(source, block.rows[16:], len(steps) + 1, BASES)[:, 0]
-    if max(steps.max(), first.max()) > 1.001 and first.sum() > 0:  # counts, which MOODS also accepts
+    if 1.001 < max(steps.max(), first.max()) < 1e300 and first.sum() > 0:  # counts, which MOODS also accepts
         totals = steps.reshape(-1, 4).sum(axis=1).repeat(4).reshape(steps.shape)
         steps, first = steps / np.where(totals > 0, totals, 1), first / first.sum()
     return steps, "probabilities", first
