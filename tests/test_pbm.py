@@ -277,3 +277,9 @@ def test_plagl1_matches_the_authors(shared):
 def test_one_matrix_is_not_enough_for_hnf4a(shared):
     fit = fit_pbm(shared / "data/pbm/uniprobe_pairs/Hnf4a_2640.2_v1_deBruijn.txt.gz", threads=1)
     assert "One matrix is not enough" in fit.summary()
+
+
+def test_a_plain_matrix_keeps_a_motif_that_composition_outshines(shared):
+    fit = fastpwm.fit_pbm(shared / "data/pbm/dream5_pairs/Junb_HK.txt.gz", model="pwm")
+    assert re.search("TGA[CG]TCA", fit.model.consensus)
+    assert "an offset for it is kept" in fit.summary()

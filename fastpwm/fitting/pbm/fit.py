@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from fastpwm.errors import InputError
+from fastpwm.fitting.metrics import pearson
 from fastpwm.fitting.pbm import published as original
 from fastpwm.fitting.pbm import steps
 from fastpwm.fitting.pbm.binding import MU_RANGE, Free, solve, standard_errors
@@ -39,6 +40,8 @@ ModelKind = Literal["auto", "pwm", "dinucleotide"]
 NEARLY_ENOUGH = 0.95
 # The gain in held-out R² by which a free matrix shows that binding is not symmetric.
 _MIN_ASYMMETRY = 0.01
+# Matrices whose energies correlate less than this are different motifs.
+_MIN_LIKENESS = 0.8
 
 
 def fit_pbm(
@@ -136,15 +139,22 @@ class _Fitter:
     def plain(self, pairs: bool, published: bool) -> Fit:
         """The frame and the position effect are found beside a passing offset for composition.
 
-        Without it they would bend to imitate composition, and turn a weak motif into a false one.
+        Without it they would bend to imitate composition. Where composition is so strong that the energies
+        would then do the same, and turn a weak motif into a false one, the offset stays.
         """
         data, training, held = self.prepared.data, self.training, self.held
         adjusted = steps.refit_sites(_with_offset(self._first_matrix(), training), training)
         model = steps.refit_sites(replace(adjusted, tables={}), training, "energies")
-        model = model if published else with_best_weights(model, training, held, "energies")
+        if not published:
+            if _likeness(model, adjusted) < _MIN_LIKENESS:
+                model = adjusted
+                self.notes.append(
+                    "A matrix alone would imitate base composition, so an offset for it is kept."
+                )
+            model = with_best_weights(model, training, held, "energies")
         self.statistics["held_out_r2_(one_matrix)"] = r2 = held_out_r2(model, held)
         if r2 < 0.8 * held_out_r2(adjusted, held):
-            self.notes.append("Base composition is strong here, and may have shaped the matrix: use auto.")
+            self.notes.append("Base composition is strong here, and may have flattened the matrix: use auto.")
         refine = self._as_published if published else partial(_polished, free="energies")
         model = matrix = refine(model, data)
         if pairs:
@@ -236,6 +246,11 @@ class _Fitter:
 def _with_offset(model: ArrayModel, data: Measured) -> ArrayModel:
     """With terms for single bases and pairs of bases at each position."""
     return steps.refit_words(model, data, COMPOSITION[:1], max_order=2)
+
+
+def _likeness(*models: ArrayModel) -> float:
+    first, second = (model.sites[0].terms.singles for model in models)
+    return pearson(*((matrix - matrix.mean(axis=1, keepdims=True)).ravel() for matrix in (first, second)))
 
 
 def _polished(model: ArrayModel, data: Measured, free: Free = "all") -> ArrayModel:
