@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 SCALES = {"tiny": 0.01, "usual": 1, "large": 10}
 #: Repeat a contender until it has had this many seconds or runs, and keep its best time.
-SECONDS, RUNS = 4.0, 200
+SECONDS, RUNS = 2.0, 200
 _MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the units of ru_maxrss
 
 # A child's peak memory starts at its parent's, so commands are launched from a small process.
@@ -86,6 +86,9 @@ def measure(contender: Contender) -> Measurement:
     sender.close()
     try:
         return receiver.recv()
+    except EOFError:
+        child.join()
+        raise RuntimeError(f"the contender's process ended with status {child.exitcode}") from None
     finally:
         child.join()
 
@@ -93,7 +96,7 @@ def measure(contender: Contender) -> Measurement:
 def _best(run: Callable[[], Measurement]) -> Measurement:
     runs = [run()]
     # A second run, unless the first was very long, leaves out compilation and cold caches.
-    while len(runs) < RUNS and sum(r.seconds for r in runs) < SECONDS * (5 if len(runs) == 1 else 1):
+    while len(runs) < RUNS and sum(r.seconds for r in runs) < SECONDS * (4 if len(runs) == 1 else 1):
         runs.append(run())
     return Measurement(min(r.seconds for r in runs), max(r.megabytes for r in runs))
 

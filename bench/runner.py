@@ -53,7 +53,12 @@ def run(patterns: tuple[str, ...], sizes: tuple[str, ...], only: str, output: Pa
                 click.echo(f"  skipped: {reason}")
                 continue
             chosen = {label: contender for label, contender in contenders.items() if re.search(only, label)}
-            results[key] = {label: measure(contender)._asdict() for label, contender in chosen.items()}
+            results[key] = {}
+            for label, contender in chosen.items():
+                try:
+                    results[key][label] = measure(contender)._asdict()
+                except RuntimeError as failure:
+                    click.echo(f"  {label} FAILED: {failure}")
             _show(results[key])
             if output:
                 output.write_text(json.dumps({"machine": machine, "results": results}, indent=1))

@@ -16,6 +16,8 @@ from bench.reference import scanning as reference
 
 #: Bases x motifs that the NumPy reference gets, and on which all the scanners' hits are compared.
 SAMPLE = 4e7
+#: The most bases x motifs that the slower peers get.
+SLOW_WORK = 5e9
 
 
 def _matrices(scanner: fastpwm.Scanner) -> tuple[list[Any], list[float]]:
@@ -52,11 +54,11 @@ def _check_agreement(scanner: fastpwm.Scanner, others: dict[str, Any], sequence:
 
 
 def _memelite(scanner: fastpwm.Scanner, sequences: Sequence[str], pvalue: float) -> Contender:
-    """memelite sets its own thresholds, from p-values in bins of 0.1 bits."""
+    """memelite sets its own thresholds. It scores N as 0, and so finds hits all along a gap: it gets none."""
     from memelite import fimo
 
     motifs = {grid.matrix.id: np.exp2(grid.matrix.terms.singles).T / 4 for grid in scanner.grids}
-    codes = reference.encode("".join(sequences)).reshape(len(sequences), 1, -1)
+    codes = reference.encode("".join(sequences).replace("N", "")).reshape(len(sequences), 1, -1)
     one_hot = (codes == np.arange(4, dtype=np.uint8)[:, None]).view(np.int8)
     return lambda: fimo(motifs, one_hot, threshold=pvalue, eps=0)
 
@@ -67,10 +69,14 @@ def scanners(motifs: Any, sequences: list[str], pvalue: float = 1e-4) -> dict[st
     others = {name: peer(*_matrices(scanner)) for name, peer in peers.PEERS.items()}
     sample = joined[len(joined) // 10 :][: int(min(SAMPLE / len(scanner.grids), 4e6))]
     _check_agreement(scanner, others, sample)
+    share = min(SLOW_WORK / len(joined) / len(scanner.grids), 1)
+    some = sequences[: int(share * len(sequences))] or [joined[-int(share * len(joined)) :]]
+    some_joined = "N".join(some)
     return {
         "fastpwm": lambda: scanner.scan(sequences),
-        **{name: lambda peer=peer: list(peer.scan(joined)) for name, peer in others.items()},
-        "memelite": _memelite(scanner, sequences, pvalue),
+        "lightmotif": lambda: list(others["lightmotif"].scan(joined)),
+        "MOODS": Share(lambda: others["MOODS"].scan(some_joined), share),
+        "memelite": Share(_memelite(scanner, some, pvalue), share),
         "NumPy": Share(lambda: _with_numpy(scanner, sample), len(sample) / len(joined)),
     }
 
