@@ -47,7 +47,7 @@ def write_fasta(path, texts):
         {"model": "oops", "width": 12, "pseudocount": 0},
         {"model": "anr", "background": "uniform"},
         {"seeds": "random", "order": 0},
-        {"seeds": "substrings", "palindrome": False},
+        {"seeds": "substrings", "palindromic": False},
         {"method": "gibbs", "restarts": 4},
         {"method": "motifsampler", "restarts": 4},
         {"method": "consensus", "width": 12},
@@ -99,7 +99,7 @@ def test_the_result_works_as_motifs():
 @pytest.mark.parametrize("word", ["TTGACGCGTCAA", "TTGACGACGTCAA"])
 def test_palindromes(word):
     texts, _ = planted(15, 80, {word: 1}, noise=0.1)
-    (motif,) = discover(texts, palindrome=True, motifs=1)
+    (motif,) = discover(texts, palindromic=True, motifs=1)
     assert is_like(motif, word) and motif.values == pytest.approx(motif.values[::-1, ::-1])
 
 
@@ -150,7 +150,7 @@ def test_controls_hide_what_they_share(count, share, control_length):
     pieces, _ = planted(count * control_length // 80, 80, {FIRST: share}, seed=1)
     control = ["".join(row) for row in np.reshape(pieces, (count, -1))]
     assert is_like(discover(texts)[0], FIRST)
-    found = discover(texts, control=control)
+    found = discover(texts, controls=control)
     assert len(found) == 1 and is_like(found, SECOND) and found.findings[0].significant
 
 
@@ -238,8 +238,8 @@ def test_short_and_unknown_records_are_passed_over():
         (None, {"motifs": 0}, "from 1 to 100"),
         (None, {"mismatches": 1}, "goes with the method words"),
         (None, {"spacer": 5, "model": "anr"}, "at most one site"),
-        (None, {"control": ["NNN"]}, "control sequences"),
-        (None, {"control": ["ACG"]}, "control sequences"),
+        (None, {"controls": ["NNN"]}, "control sequences"),
+        (None, {"controls": ["ACG"]}, "control sequences"),
         (None, {"pseudocount": float("nan")}, "0 or more"),
         (None, {"strand": "-"}, "both"),
     ],
@@ -278,7 +278,7 @@ def test_regions_give_genome_coordinates(run, tmp_path):
 def test_the_command_refuses_before_searching(run, tmp_path):
     path = write_fasta(tmp_path / "in.fa", planted(5, 40, {})[0])
     assert run("discover", path, "--sites", path).failed_with("in.fa")
-    assert run("discover", path, "--sites", "-").failed_with("same place")
+    assert run("discover", path, "--sites", "-").failed_with("two outputs")
     assert run("discover", path, "--report", tmp_path / "r.txt").failed_with(".png")
     assert run("discover", path, "--width", "wide").failed_with("8-15")
     assert run("discover", path, "--words", tmp_path / "w").failed_with("--method words")

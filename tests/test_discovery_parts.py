@@ -134,7 +134,7 @@ def test_the_evidence_bounds_the_bayes_factor_from_below():
     for starts in product(range(3), repeat=3):
         counts = corpus.count(Placed.at(2 * np.add(starts, [0, 6, 12])), 3)
         total += math.exp(column_evidence(counts, frequencies).sum()) / 27
-    settings = Settings("oops", 3, 3, palindrome=False)
+    settings = Settings("oops", 3, 3, palindromic=False)
     start = Expectation(corpus, SiteModel(np.eye(4)[[1, 2, 3]] * 0.6 + 0.1, 1.0), settings)
     bounds = [state.evidence for state in islice(iterations(start), 10)]
     assert math.log(total) - 4 < max(bounds) < math.log(total)
@@ -236,7 +236,7 @@ def test_words_are_counted_and_tested(strand):
         seen, forms = count(texts, word, allowed)
         assert (observed, expected) == (seen, pytest.approx(700 * forms * (1 + 18 * allowed) / 4**6))
         assert log_p == pytest.approx(poisson.logsf(seen - 1, expected) / math.log(10))
-    words = fastpwm.enriched_words(texts, control=control, **options)
+    words = fastpwm.enriched_words(texts, controls=control, **options)
     ours, theirs = (count(one, words.word[0], words.mismatches[0])[0] for one in (texts, [control]))
     assert 10 ** words.log10_pvalue[0] == pytest.approx(binom.sf(ours - 1, ours + theirs, 700 / 2695))
 

@@ -154,7 +154,7 @@ def null(runs: int = 40, seed: int = 2000) -> None:
             for kind, (codes, control) in enumerate(
                 [(random, None), (shuffle(real, seed=rng), None), (real, other)]
             ):
-                alarms[kind] += fastpwm.discover(codes, control=control, threads=1).evalues.min() <= 0.05
+                alarms[kind] += fastpwm.discover(codes, controls=control, threads=1).evalues.min() <= 0.05
         rows.append([f"{count:,} x {length:,}", *(f"{alarm} of {runs}" for alarm in alarms)])
     table(["Sequences", "Random", "Shuffled genomic", "Genomic, against genomic controls"], rows)
 

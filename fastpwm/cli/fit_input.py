@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from fastpwm.cli.motif_input import Command, load_motifs
+from fastpwm.cli.motif_input import load_motifs
+from fastpwm.cli.options import together
 from fastpwm.errors import FormatError
 from fastpwm.fitting.result import Fit, as_fit, load_fit
 from fastpwm.io.model_file import read_document
@@ -23,18 +24,12 @@ where = click.option(
     help="Use only the rows with one of these comma-separated values; != leaves them out. Repeatable.",
 )
 
-
-def array_options(command: Command) -> Command:
-    """Add the options of `read_arrays` that only some tables need."""
-    for option in (
-        click.option(
-            "--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, if in doubt."
-        ),
-        click.option("--design", help="Use only this ArrayType of a DREAM5 table, such as HK."),
-        click.option("--factor", help="Use only this TF_Id of a DREAM5 table."),
-    ):
-        command = option(command)
-    return command
+#: The options of `read_arrays` that only some tables need.
+array_options = together(
+    click.option("--factor", help="Use only this TF_Id of a DREAM5 table."),
+    click.option("--design", help="Use only this ArrayType of a DREAM5 table, such as HK."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The table's decimal mark, if in doubt."),
+)
 
 
 def load_model_argument(argument: str, options: dict[str, Any]) -> Fit:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -11,27 +10,19 @@ import click
 
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import say
-from fastpwm.cli.motif_input import Command
-from fastpwm.errors import InputError, import_extra
+from fastpwm.cli.files import check_files
 from fastpwm.fitting.result import Fit
-from fastpwm.io.files import refuse_overwriting, uncompressed_name
-from fastpwm.plot.figures import figure_format
+from fastpwm.io.files import uncompressed_name
 
-_OPTIONS = [
+#: The options that `run_fit` takes.
+fit_options = shared.together(
     shared.output,
     click.option(
         "--report", type=click.Path(dir_okay=False), help="Also draw a one-page report: .png, .svg or .pdf."
     ),
     click.option("--id", help="The model's ID.  [default: from the first input's name]"),
     shared.quiet,
-]
-
-
-def fit_options(command: Command) -> Command:
-    """Add the options that `run_fit` takes."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def run_fit(
@@ -46,16 +37,7 @@ def run_fit(
     """
     output, picture, label, quiet = (options.pop(key) for key in ("output", "report", "id", "quiet"))
     paths = [path for path in inputs if path]
-    targets = list(filter(None, (output or "-", picture, *other_outputs)))
-    for target in targets:
-        if sum(os.path.realpath(target) == os.path.realpath(other) for other in targets) > 1:
-            raise InputError(f"{target} would hold two outputs; choose two names")
-        refuse_overwriting(target, paths)
-        if not os.path.isdir(folder := os.path.dirname(target) or "."):
-            raise InputError(f"cannot write {target}: there is no folder {folder}")
-    if picture:
-        figure_format(picture)
-        import_extra("matplotlib", "plot")
+    check_files(paths, output, *other_outputs, picture=picture)
     result = fit(**options)
     label = label or ("model" if paths[0] == "-" else "_".join(uncompressed_name(paths[0]).stem.split()))
     matrix = result.matrix and replace(result.matrix, id=label)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,28 +11,17 @@ import click
 from fastpwm.cli import options as shared
 from fastpwm.cli.fit_input import sequence_column, where
 from fastpwm.cli.fit_output import run_fit
-from fastpwm.cli.motif_input import Command
-from fastpwm.errors import InputError
+from fastpwm.cli.options import Command
 from fastpwm.fitting.aligned.prediction import energy_table
 from fastpwm.fitting.result import Fit
-from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.tables import write_table
-
-
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
 
 
 def column_option(name: str, what: str) -> Callable[[Command], Command]:
     return click.option(f"--{name}", metavar="COLUMN", help=what)
 
 
-site_options = _together(
+site_options = shared.together(
     sequence_column,
     where,
     click.option("--positions", metavar="FIRST-LAST", help="Model only these positions, counted from 1."),
@@ -41,7 +29,7 @@ site_options = _together(
     click.option("--folds", default=5, show_default=True, help="Parts for cross-validation; 0 for none."),
     shared.seed,
 )
-regression_options = _together(
+regression_options = shared.together(
     site_options,
     column_option(
         "groups",
@@ -69,15 +57,10 @@ overdispersion = click.option(
 def run_regression(fit: Callable[..., Fit], table: str, options: dict[str, Any]) -> None:
     """`run_fit`, and the table that --energies asks for."""
     path, inputs = options.pop("energies"), [table, options.get("sequences")]
-    if path:
-        refuse_overwriting(path, inputs)
-        others = [options["output"] or "-", options["report"]]
-        if os.path.realpath(path) in map(os.path.realpath, filter(None, others)):
-            raise InputError(f"{path} would hold both the energies and another output; choose two names")
 
     def fit_and_list(**arguments: Any) -> Fit:
         result = fit(table, **arguments)
         write_table(path, energy_table(result), digits=6)
         return result
 
-    run_fit(fit_and_list if path else partial(fit, table), inputs, options)
+    run_fit(fit_and_list if path else partial(fit, table), inputs, options, [path])

@@ -10,7 +10,6 @@ from typing import Any, get_args
 
 import click
 
-from fastpwm.cli.options import Command as Command
 from fastpwm.cli.options import together
 from fastpwm.errors import InputError
 from fastpwm.io.files import refuse_overwriting

@@ -58,7 +58,7 @@ def rate_of(sites: float, corpus: Corpus, settings: Settings) -> float:
 
 def model_of(counts: Floats, corpus: Corpus, settings: Settings) -> SiteModel:
     """The model of aligned sites."""
-    palindromic, sites = bool(settings.palindrome), max(counts.sum(axis=1).max(), 1.0)
+    palindromic, sites = bool(settings.palindromic), max(counts.sum(axis=1).max(), 1.0)
     probabilities = estimate(counts, corpus, settings.pseudocount, palindromic)
     return SiteModel(probabilities, rate_of(sites, corpus, settings), palindromic)
 
@@ -170,7 +170,7 @@ class Expectation:
             outcomes = np.array([by_gap.sum(), max(self.trials - by_gap.sum(), 0)])
             misses = min(self.corpus.bases / len(self.corpus), 500.0) if settings.model == "anr" else 1.0
             total += dirichlet_gain(outcomes, [model.rate, 1 - model.rate], np.array([1, misses]))
-        shapes = (settings.max_width - settings.min_width + 1) * (1 + (settings.palindrome is None))
+        shapes = (settings.max_width - settings.min_width + 1) * (1 + (settings.palindromic is None))
         return float(total) - math.log(shapes)
 
     @cached_property

@@ -76,7 +76,7 @@ class Chain:
 
     def sweep(self) -> None:
         """Draw each group's sites afresh, with the matrix of the other groups' sites."""
-        palindromic, pseudocount = bool(self.settings.palindrome), max(self.settings.pseudocount, 1.0)
+        palindromic, pseudocount = bool(self.settings.palindromic), max(self.settings.pseudocount, 1.0)
         counts = [self.corpus.count(sites, self.width) for sites in self.sites]
         for index, (offset, group) in enumerate(self.groups):
             others = np.sum(counts, axis=0) - counts[index] * (len(counts) > 1)
@@ -87,7 +87,7 @@ class Chain:
 
     def shift(self, resize: bool) -> None:
         """Move all the sites together, out of the local optimum of a motif that is off by a few columns."""
-        palindromic = bool(self.settings.palindrome)
+        palindromic = bool(self.settings.palindromic)
         _, gains = profile(self.corpus, self.alignment(), self.width, _LONGEST_SHIFT, palindromic)
         settings = (
             self.settings if resize else replace(self.settings, min_width=self.width, max_width=self.width)

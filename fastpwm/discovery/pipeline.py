@@ -46,12 +46,12 @@ def discover(
     method: str | None = None,
     width: int | tuple[int, int] | None = None,
     model: str | None = None,
-    control: SequencesLike = None,
+    controls: SequencesLike = None,
     regions: Any = None,
     strand: str = "both",
     background: BackgroundLike | PathLike = "auto",
     order: int | None = None,
-    palindrome: bool | None = None,
+    palindromic: bool | None = None,
     pseudocount: float = 1.0,
     spacer: int | tuple[int, int] | None = None,
     seeds: str | None = None,
@@ -79,7 +79,7 @@ def discover(
     model : "oops", "zoops" or "anr", optional
         One site in each sequence, at most one, or any number. By default "zoops", or "anr" for few or long
         sequences.
-    control : sequences, optional
+    controls : sequences, optional
         Report only what is commoner in `sequences` than in these.
     regions : optional
         A BED file or table of regions of the genome.
@@ -87,7 +87,7 @@ def discover(
     background : optional
         "auto" is a Markov chain of the sequences, of order `order`, adapted to local composition and short
         repeats. Any other background is used as it is.
-    palindrome : bool, optional
+    palindromic : bool, optional
         Require or rule out symmetry between the strands. By default EM lets the evidence decide.
     pseudocount : float
         The total added to each column, for the posterior mean. 0 gives the maximum-likelihood estimate.
@@ -128,7 +128,7 @@ def discover(
         width,
         preparation.longest_run(unique),
         model=model or preparation.default_model(method, unique),
-        palindrome=palindrome,
+        palindromic=palindromic,
         pseudocount=pseudocount,
         spacer=spacer,
         seeds=seeds,
@@ -143,9 +143,9 @@ def discover(
     fitted = corpus.masked(unique.codes == UNKNOWN)
     fitted = preparation.sample(fitted, settings.min_width, None if method == "mdscan" else rng)
     contrast = None
-    if control is not None:
-        controls = preparation.read_controls(control, settings.min_width, mask_lowercase, keep_repeats)
-        contrast = Contrast.of(fitted, controls, rng)
+    if controls is not None:
+        others = preparation.read_controls(controls, settings.min_width, mask_lowercase, keep_repeats)
+        contrast = Contrast.of(fitted, others, rng)
     found = _wanted(successive_motifs(method, fitted, contrast, settings, rng), motifs, progress)
     if not found:
         raise InputError(f"the sequences are too few or too short for the method {method}")
@@ -197,7 +197,7 @@ def enriched_words(
     *,
     width: int | tuple[int, int] = (6, 8),
     mismatches: int = 1,
-    control: SequencesLike = None,
+    controls: SequencesLike = None,
     regions: Any = None,
     strand: str = "both",
     background: BackgroundLike | PathLike = "auto",
@@ -209,8 +209,8 @@ def enriched_words(
     """The `top` over-represented words, over the widths and from 0 to `mismatches` mismatches.
 
     A word's count of windows, on either strand if both count, is compared with a Poisson distribution whose
-    mean comes from the background, or with `control` by the binomial test for two Poisson counts. The E-value
-    is the p-value times the number of tests. The other options are those of `discover`.
+    mean comes from the background, or with `controls` by the binomial test for two Poisson counts. The
+    E-value is the p-value times the number of tests. The other options are those of `discover`.
     """
     low, high = checked_range(width, "width", 1, WIDEST_WORD)
     check_count(mismatches, "mismatches", 0, 3)
@@ -218,8 +218,8 @@ def enriched_words(
     check_choice(strand, "strand", ("both", "+"))
     given = read_sequences(sequences, regions=regions, mask_lowercase=mask_lowercase)
     _, unique = preparation.without_repeats(given, "sequences", keep_repeats)
-    if control is None:
+    if controls is None:
         against: Any = preparation.choose_chain(unique, background, order, strand)
     else:
-        against = preparation.read_controls(control, high, mask_lowercase, keep_repeats).codes
+        against = preparation.read_controls(controls, high, mask_lowercase, keep_repeats).codes
     return rank_words(unique.codes, against, range(low, high + 1), mismatches, strand == "both", top)

@@ -33,7 +33,7 @@ def candidates(corpus: Corpus, settings: Settings, rng: np.random.Generator) -> 
     states = [converge(_start(seed, sample, settings), 3) for seed in seeds]
     states = [converge(state, 5) for state in _best(states, max(6, len(states) // 3))]
     states = [refine(state) for state in _best(states, 3)]
-    if settings.palindrome is None:
+    if settings.palindromic is None:
         folded = [as_palindrome(state, 0.5) for state in states]
         states += [refine(state) for state in folded if state]
     return states
@@ -43,7 +43,7 @@ def _start(seed: Seed, corpus: Corpus, settings: Settings) -> Expectation:
     (width,) = settings.widths(len(seed.bases) + 2 * (len(seed.bases) < 10))
     rate = rate_of(max(seed.density * corpus.bases, 2), corpus, settings)
     state = Expectation(corpus, SiteModel(seed.probabilities(corpus.frequencies, width), rate), settings)
-    return (as_palindrome(state) or state) if settings.palindrome else state
+    return (as_palindrome(state) or state) if settings.palindromic else state
 
 
 def _best(states: list[Expectation], count: int) -> list[Expectation]:

@@ -17,7 +17,7 @@ NARROWEST, WIDEST, WIDEST_WORD, LONGEST_SPACER = 3, 50, 10, 50
 
 #: The options that only some methods take.
 _METHODS_OF = {
-    "palindrome": ("em", "gibbs", "motifsampler"),
+    "palindromic": ("em", "gibbs", "motifsampler"),
     "seeds": ("em",),
     "restarts": ("em", "gibbs", "motifsampler"),
     "spacer": ("spacer",),
@@ -34,7 +34,7 @@ class Settings:
     model: str = "zoops"
     min_width: int = 6
     max_width: int = 24
-    palindrome: bool | None = None
+    palindromic: bool | None = None
     pseudocount: float = 1.0
     spacer: tuple[int, int] = (0, 20)
     seeds: str = "auto"

@@ -10,15 +10,14 @@ import click
 
 from fastpwm.cli import options as shared
 from fastpwm.cli.feedback import progress_bar, say
+from fastpwm.cli.files import check_files
 from fastpwm.cli.motif_output import to_option
 from fastpwm.cli.sequence_input import load_sequences
 from fastpwm.discovery.settings import METHODS, MODELS, SEEDS
-from fastpwm.errors import import_extra
-from fastpwm.io.files import refuse_overwriting
 from fastpwm.io.inputs import read_sequences
 
 _FILE = click.Path(dir_okay=False, allow_dash=True)
-_WORD_OPTIONS = ("width", "mismatches", "control", "strand", "background", "order", "keep_repeats")
+_WORD_OPTIONS = ("width", "mismatches", "controls", "strand", "background", "order", "keep_repeats")
 
 
 def _range(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -35,7 +34,7 @@ def _range(context: click.Context, parameter: click.Parameter, value: str | None
     "--motifs", type=int, help="Find this many.  [default: the best, and up to 5 while they are significant]"
 )
 @shared.regions
-@click.option("--control", type=shared.INPUT, help="Report only what is commoner than in these sequences.")
+@click.option("--controls", type=shared.INPUT, help="Report only what is commoner than in these sequences.")
 @click.option("--method", type=click.Choice(METHODS, case_sensitive=False), help="[default: em]")
 @click.option("--width", metavar="N|MIN-MAX", callback=_range, help="[default: 6-24; words 6-8; spacer 6]")
 @click.option(
@@ -53,7 +52,9 @@ def _range(context: click.Context, parameter: click.Parameter, value: str | None
 )
 @click.option("--order", type=click.IntRange(0, 5), help="Of --background auto.  [default: 0 to 2, by size]")
 @click.option(
-    "--palindrome/--no-palindrome", default=None, help="Require or rule out symmetry.  [default: by evidence]"
+    "--palindromic/--no-palindromic",
+    default=None,
+    help="Require or rule out symmetry.  [default: by evidence]",
 )
 @click.option(
     "--pseudocount",
@@ -85,12 +86,13 @@ def command(sequences: str, to: str | None, quiet: bool, **options: Any) -> None
     from fastpwm.discovery.pipeline import discover
 
     paths = {name: options.pop(name) for name in ("output", "sites", "words", "report")}
-    _check_paths(paths, [sequences, *(options[name] for name in ("regions", "control", "background"))])
+    inputs = [sequences, *(options[name] for name in ("regions", "controls", "background"))]
+    check_files(inputs, paths["output"], paths["sites"], paths["words"], picture=paths["report"])
     if paths["words"] and options["method"] != "words":
         raise click.UsageError("--words goes with --method words")
-    if options["control"]:
-        options["control"] = read_sequences(
-            Path(options["control"]), mask_lowercase=options["mask_lowercase"]
+    if options["controls"]:
+        options["controls"] = read_sequences(
+            Path(options["controls"]), mask_lowercase=options["mask_lowercase"]
         )
     source = load_sequences(sequences, options)
     with progress_bar("Searching", quiet) as progress:
@@ -108,21 +110,3 @@ def command(sequences: str, to: str | None, quiet: bool, **options: Any) -> None
         found.save_sites(paths["sites"])
     found.save(paths["output"], to)
     say(found.summary(), quiet)
-
-
-def _check_paths(paths: dict[str, str | None], inputs: list[str | None]) -> None:
-    """Refuse now what would otherwise fail, or lose a result, after the search."""
-    if inputs.count("-") > 1:
-        raise click.UsageError("only one file can be read from standard input")
-    written = [path for path in (paths | {"output": paths["output"] or "-"}).values() if path]
-    if len({Path(path).resolve() for path in written}) < len(written):
-        raise click.UsageError("two outputs would go to the same place; give each a file of its own")
-    for path in written:
-        refuse_overwriting(path, inputs)
-        if not Path(path).parent.is_dir():
-            raise click.UsageError(f"cannot write {path}: its folder does not exist")
-    if paths["report"]:
-        from fastpwm.plot.figures import figure_format
-
-        figure_format(paths["report"])
-        import_extra("matplotlib", "plot")

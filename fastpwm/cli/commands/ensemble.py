@@ -20,7 +20,6 @@ from fastpwm.io.inputs import read_sequences
 from fastpwm.io.tables import read_table, write_table
 from fastpwm.models.terms import BASES
 from fastpwm.plot.ensemble import plot_comparison, plot_ensemble, plot_pairs
-from fastpwm.plot.figures import figure_format
 from fastpwm.scanning.output.formats import FORMATS
 from fastpwm.scanning.output.writing import write_scan
 from fastpwm.scanning.tally import Tally
@@ -38,9 +37,7 @@ def command() -> None:
 
 
 def _load(path: str, others: list[str | None], output: str | None, plot: str | None = None) -> Ensemble:
-    if plot:
-        figure_format(plot)
-    check_files([path, *others], output, plot)
+    check_files([path, *others], output, picture=plot)
     return load_ensemble(path)
 
 
@@ -68,11 +65,13 @@ def show(ensemble: str, plot: str | None, output: str | None, quiet: bool) -> No
 @experiment
 @shared.output
 @shared.threads
-def hits(ensemble: str, sequences: str, output: str | None, **options: Any) -> None:
+@shared.quiet
+def hits(ensemble: str, sequences: str, output: str | None, quiet: bool, **options: Any) -> None:
     """Write the hit fraction of each site or region in SEQS, a FASTA file. `fastpwm predict` takes tables."""
     loaded, regions = _load(ensemble, [sequences], output), read_sequences(FastaSource(sequences))
     fractions = loaded.hit_fractions(regions, **options)
     write_table(output, {"sequence": list(regions.names), "hit_fraction": fractions}, digits=4)
+    say(f"{np.sum(fractions > 0.5):,} of {counted(len(regions), 'sequence')} bound in most samples", quiet)
 
 
 @command.command("scan")
@@ -130,11 +129,13 @@ def compare(ensemble: str, other: str, alpha: float, plot: str | None, **options
 @experiment
 @plot
 @shared.output
+@shared.quiet
 def pairs(ensemble: str, table: str, first: str, second: str, plot: str | None, **options: Any) -> None:
     """Predict the energies of aligned sites in two species. TABLE has a row per aligned site or region."""
-    output = options.pop("output")
+    output, quiet = options.pop("output"), options.pop("quiet")
     loaded, rows = _load(ensemble, [table], output, plot), read_table(table)
     found = loaded.pairs(rows.sequences(first), rows.sequences(second), **options)
     if plot:
         plot_pairs(found, plot)
     write_table(output, found, digits=4)
+    say(f"Compared the sites of {counted(len(rows), 'row')}", quiet)

@@ -7,9 +7,11 @@ from typing import Any
 import click
 
 from fastpwm.cli import options as shared
+from fastpwm.cli.feedback import say
+from fastpwm.cli.files import check_files
 from fastpwm.cli.fit_input import array_options, load_model_argument, sequence_column, where
 from fastpwm.cli.motif_input import motif_options
-from fastpwm.io.files import refuse_overwriting
+from fastpwm.io.files import display_name
 from fastpwm.io.tables import write_table
 
 
@@ -41,7 +43,8 @@ from fastpwm.io.tables import write_table
 @motif_options
 @shared.output
 @shared.threads
-def command(model: str, data: tuple[str, ...], **options: Any) -> None:
+@shared.quiet
+def command(model: str, data: tuple[str, ...], quiet: bool, **options: Any) -> None:
     """Measure how well MODEL predicts DATA, which takes the forms that its `fastpwm fit` command takes.
 
     A matrix that was not fitted here is compared with any table of sequences and measurements. On a protein
@@ -49,8 +52,8 @@ def command(model: str, data: tuple[str, ...], **options: Any) -> None:
     """
     fit = load_model_argument(model, options)
     output = options.pop("output")
-    for target in (output, options["medians"]):
-        refuse_overwriting(target, [model, *data, options["replicate"], options["sequences"]])
+    check_files([model, *data, options["replicate"], options["sequences"]], output, options["medians"])
     given = {name: value for name, value in options.items() if value not in (None, ())}
     figures = fit.evaluate(*data, **given)
     write_table(output, {"metric": list(figures), "value": list(figures.values())}, digits=6)
+    say(f"Evaluated {fit.model.id} on {', '.join(map(display_name, data))}", quiet)

@@ -12,7 +12,6 @@ from fastpwm.cli import options as shared
 from fastpwm.cli.files import check_files
 from fastpwm.cli.motif_input import load_motifs
 from fastpwm.cli.variant_output import effect_options, write_effects
-from fastpwm.plot.figures import figure_format
 from fastpwm.plot.mutagenesis import check_drawable, plot_mutagenesis
 from fastpwm.scanning.variants.effects import VariantEffects
 from fastpwm.scanning.variants.functions import mutagenesis_scorer
@@ -35,14 +34,13 @@ def command(motifs: str, sequences: str, plot: str | None, quiet: bool, **option
     The table is that of `fastpwm variants`, with three alleles for each base.
     """
     library, output = load_motifs(motifs, options), options.pop("output")
-    check_files([sequences, options["regions"], options["background"]], output, plot)
+    check_files([sequences, options["regions"], options["background"]], output, picture=plot)
     scorer = mutagenesis_scorer(library, Path(sequences), **options)
     write_effects(scorer, output, quiet, None if plot is None else _drawn(scorer, plot))
 
 
 def _drawn(scorer: VariantScorer, path: str) -> list[VariantEffects]:
     """Score and draw before the table is written, so that a region which cannot be drawn leaves no file."""
-    figure_format(path)
     batches, alleles = [], 0
     for effects in scorer.batches():
         batches.append(effects)
