@@ -7,14 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from fastpwm._kernels import ranges
+from fastpwm._kernels import ranges, vector
 from fastpwm.errors import FormatError
 from fastpwm.io.files import Input
 from fastpwm.io.random_access import RandomAccess
-from fastpwm.sequences.chunks import UNKNOWN, Codes
+from fastpwm.sequences.chunks import Codes
 from fastpwm.sequences.intervals import Integers
 
-_NOT_A_BASE = 8
 _BETWEEN_RECORDS = re.compile(rb"\s*>[ \t]*(\S+)[^\n]*\n\s*")
 _LONGEST_HEADER = 1 << 16
 
@@ -26,10 +25,7 @@ class IndexedFasta:
         self.names, self._file = names, file
         self.lengths, self._offsets, widths, strides = np.ascontiguousarray(index.reshape(-1, 4).T)
         self._widths, self._gaps = np.maximum(widths, 1), strides - widths
-        self._table = np.full(256, _NOT_A_BASE, np.uint8)
-        self._table[list(b"NRYSWKMBDHVXnryswkmbdhvx.-acgtu")] = UNKNOWN
-        for letters in (b"ACGTU",) if mask_lowercase else (b"ACGTU", b"acgtu"):
-            self._table[list(letters)] = 0, 1, 2, 3, 3
+        self._table = np.frombuffer(vector.letters.code_table(mask_lowercase), np.uint8)
 
     @classmethod
     def open(cls, file: RandomAccess, mask_lowercase: bool) -> IndexedFasta | None:

@@ -26,6 +26,21 @@ STRANDS, STRANDS_OR_NONE = Labels.of("+-"), Labels.of("+-.")
 _STORED = ("segment", "start", "motif_index", "reverse", "score", "pvalue")
 
 
+def _columns(size: int) -> tuple[Any, Any, Any, Any, Any, Any]:
+    new = np.empty
+    return (
+        new(size, np.int32),
+        new(size, np.int64),
+        new(size, np.int32),
+        new(size, bool),
+        new(size),
+        new(size),
+    )
+
+
+_NO_ROWS = _columns(0)
+
+
 class MotifTable:
     """What hits need to know about the matrices that their `motif_index` refers to."""
 
@@ -71,18 +86,7 @@ class Hits:
         cls, size: int, motifs: MotifTable, labels: Labels | None, first_record: int, records: int
     ) -> Hits:
         """A table of `size` rows that are still to be filled in."""
-        return cls(
-            np.empty(size, np.int32),
-            np.empty(size, np.int64),
-            np.empty(size, np.int32),
-            np.empty(size, np.bool_),
-            np.empty(size),
-            np.empty(size),
-            motifs,
-            labels,
-            first_record,
-            records,
-        )
+        return cls(*(_columns(size) if size else _NO_ROWS), motifs, labels, first_record, records)
 
     @classmethod
     def concatenate(cls, batches: Sequence[Hits]) -> Hits:

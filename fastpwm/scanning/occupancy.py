@@ -143,7 +143,7 @@ class Summer:
                     table[index] = binders[index].log_sums(
                         chunk, layout, partial(priors, binders[index].chain)
                     )
-            return chunk, table.T
+            return chunk, table.T.copy()
 
         size, max_records = chunk_limits(len(widths))
         chunks = source.chunks(size, max(widths) - 1, max_records)
@@ -220,5 +220,7 @@ def occupancy(motifs: Models, sequences: SequencesLike, **options: Any) -> Float
         As for `Scanner.scan`.
     """
     library = as_library(motifs)
-    tables = [table.values for table in stream_occupancy(library, sequences, **options)]
-    return np.concatenate(tables) if tables else np.empty((0, len(library)))
+    values = bytearray()  # grows in place, while the threads work
+    for table in stream_occupancy(library, sequences, **options):
+        values.extend(table.values.ravel().data.cast("B"))
+    return np.frombuffer(values).reshape(-1, len(library))

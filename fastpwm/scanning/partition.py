@@ -155,20 +155,24 @@ class Sums:
             weights_shape,
         )
         # Each value is sums * e^shifts, which cannot leave the range of a float.
-        self._sums, self._shifts = np.zeros(len(windows)), np.zeros(len(windows))
+        self._sums, self._shifts = np.empty((2, len(windows)))
         self._one_shift = len(windows) > 0
 
         def task(part: Part) -> tuple[Floats, Floats, bool]:
-            sums, shifts = np.empty((2, part.records.stop - part.records.start))
+            sums, shifts = self._sums[part.records], self._shifts[part.records]
+            if part.continued:  # another thread has the first record
+                sums, shifts = np.empty((2, len(sums)))
             return sums, shifts, vector.tiles.partition_sums(part.layout, self._for(part), sums, shifts)
 
         for part, (sums, shifts, usual) in windows.map(task):
-            if part.continued and self._sums[first := part.records.start]:
+            self._one_shift &= usual
+            if not part.continued:
+                continue
+            if self._sums[first := part.records.start]:
                 before, now = self._shifts[first], shifts[0] if sums[0] else -math.inf
                 shifts[0] = top = max(before, now)
                 sums[0] = sums[0] * math.exp(now - top) + self._sums[first] * math.exp(before - top)
             self._sums[part.records], self._shifts[part.records] = sums, shifts
-            self._one_shift &= usual
 
     def _for(self, part: Part) -> Any:
         losses, response, scale, priors, shared, largest = self._weighing
@@ -205,18 +209,19 @@ class Sums:
             )
         if position_weights and self._weights_shape is None:
             raise InputError("these sums were made without position_weights")
-        slopes = slopes if log else slopes * self.values
-        size = max(slopes.max(initial=0), -slopes.min(initial=0))
-        if not math.isfinite(size):
-            raise InputError("found a slope that is NaN or infinite; expected numbers")
-        scaled = slopes * (1 / size) if size > 1e-300 else np.zeros_like(slopes)
+        values = None if log else self.values
+
+        def task(part: Part) -> tuple[float, tuple[Floats, Floats]]:
+            own = slopes[part.records] if values is None else slopes[part.records] * values[part.records]
+            if not math.isfinite(size := max(own.max(), -own.min())):
+                raise InputError("found a slope that is NaN or infinite; expected numbers")
+            scaled = own * (1 / size if size > 1e-300 else 0)
+            return size, vector.tiles.gradient(*self._arguments(part), scaled, position_weights)
+
         sources, targets = _routes(self._terms).T
-        flat, of_priors = np.zeros(_parameter_count(self._terms)), None
-        if position_weights:
-            of_priors = np.zeros(self._weighing[3].shape)
-        for _, (features, priors) in self._windows.map(
-            lambda part: vector.tiles.gradient(*self._arguments(part), scaled[part.records], position_weights)
-        ):
+        flat = np.zeros(_parameter_count(self._terms))
+        of_priors = np.zeros(self._weighing[3].shape) if position_weights else None
+        for _, (size, (features, priors)) in self._windows.map(task):
             flat -= size * np.bincount(targets, features[sources], len(flat))
             if of_priors is not None:
                 of_priors += size * priors

@@ -39,4 +39,4 @@ def whole_records(
 
 def chunk_limits(matrices: int) -> tuple[int, int]:
     """The bases and records per chunk that keep a task short and its table small."""
-    return (1 << 18) >> max((matrices - 1).bit_length() - 10, 0), min((1 << 19) // matrices + 1, 1 << 16)
+    return (1 << 20) >> max((matrices - 1).bit_length() - 8, 0), min((1 << 19) // matrices + 1, 1 << 16)

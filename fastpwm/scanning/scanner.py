@@ -22,10 +22,14 @@ from fastpwm.scanning.composition import resolve_background
 from fastpwm.scanning.cutoffs import DEFAULT_PVALUE, Cutoffs, Rule
 from fastpwm.scanning.hits import Hits, MotifTable
 from fastpwm.scanning.search import Rows, Search
-from fastpwm.sequences.chunks import Chunk
+from fastpwm.sequences.chunks import NOT_A_BASE, Chunk, Codes
 
 #: Bases after which indexing a library has paid for itself.
 INDEX_AFTER = 50_000
+#: Stands for any lone string that is short enough to be scanned in one step.
+_SHORT = Chunk(
+    np.zeros(0, np.uint8), np.array([0, 4096], np.int64), np.zeros(1, np.int64), 0, None, False, None
+)
 
 
 class Scanner:
@@ -96,6 +100,7 @@ class Scanner:
         self.overlap = int(self.motifs.widths.max()) - 1
         self._program = _compile(self.grids, self.cutoffs)
         self._bases_seen, self._lock = 0, threading.Lock()
+        self._codes = vector.letters.code_table(self.mask_lowercase)
         # A task should take milliseconds, and all the waiting results together a few tens of megabytes.
         hits_per_chunk = min(1 << 16, (1 << 18) // self.threads)
         self._capacity = 3 * hits_per_chunk
@@ -158,7 +163,15 @@ class Scanner:
         shard_size : int, optional
             The bases in a shard; by default 2^23, or fewer where hits are dense.
         """
-        return (self._search(sequences, **options) if options else Search(self, sequences)).collect()
+        if type(sequences) is str and len(sequences) < 4096 and not options:
+            # Callers loop over short strings, for which the work is less than that of setting up a stream.
+            codes = sequences.encode(errors="replace").translate(self._codes)
+            rows, reached = self._rows(codes, 0, len(codes))
+            if reached == len(codes) and NOT_A_BASE not in codes:
+                hits = Hits.empty(len(rows), self.motifs, None, 0, 1)
+                self.fill(hits, _SHORT, rows, 0)
+                return hits
+        return self._search(sequences, **options).collect()
 
     def stream(self, sequences: SequencesLike, **options: Any) -> Iterator[Hits]:
         """The same hits in consecutive batches, in bounded memory. No batch is empty."""
@@ -190,14 +203,16 @@ class Scanner:
 
     def rows(self, chunk: Chunk, start: int = 0) -> tuple[Rows, int]:
         """A bounded number of a chunk's hits from `start` on, and the start to go on from."""
-        stop = chunk.stop
+        return self._rows(chunk.codes, start, chunk.stop)
+
+    def _rows(self, codes: Codes | bytes, start: int, stop: int) -> tuple[Rows, int]:
         if self._bases_seen < INDEX_AFTER:
             with self._lock:
                 seen = self._bases_seen + stop - start
                 if self._bases_seen < INDEX_AFTER <= seen:
                     self._program.build_index()
                 self._bases_seen = seen
-        return self._program.scan(chunk.codes, start, stop, self._capacity)
+        return self._program.scan(codes, start, stop, self._capacity)
 
     def fill(self, hits: Hits, chunk: Chunk, rows: Rows, offset: int) -> None:
         """Write a chunk's rows into the columns of `hits`, from `offset` on."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastpwm.sequences.labels import Labels
 
-UNKNOWN = 4
+UNKNOWN, NOT_A_BASE = 4, 8
 #: About how many letters a source reads at a time.
 PIECE_SIZE = 1 << 19
 

@@ -14,7 +14,7 @@ import numpy as np
 
 cdef enum:
     UNKNOWN = 4
-    NOT_A_BASE = 5
+    NOT_A_BASE = 8
 
 
 class BadText(ValueError):
@@ -46,6 +46,11 @@ cdef void _fill_alphabet(Alphabet *alphabet, bint mask_lowercase):
 cdef Alphabet ALPHABETS[2]
 _fill_alphabet(&ALPHABETS[0], False)
 _fill_alphabet(&ALPHABETS[1], True)
+
+
+def code_table(bint mask_lowercase):
+    """The code of each byte, for `bytes.translate`. A byte that is no nucleotide letter has the code 8."""
+    return ALPHABETS[mask_lowercase].code[:256]
 
 
 cdef inline Py_ssize_t _encode(

@@ -32,6 +32,8 @@ cdef enum:
 # Rough costs in cycles. They steer choices that change the speed only, never the hits.
 cdef double EXACT_CYCLES = 30
 
+cdef object NO_ROWS = np.empty((0, 3), np.int32)
+
 
 cdef struct Pattern:
     int32_t *tables  # 16 scores for the pair of bases at each multiple of `stride`, padded to fours
@@ -271,10 +273,10 @@ cdef class Program:
                         rows[3 * found + 2] = ordered[i].score
                         found += 1
                     start += block.size
-            result = np.empty((found, 3), np.int32)
-            if found:
-                view = result
-                memcpy(&view[0, 0], rows, 3 * found * sizeof(int32_t))
+            if not found:
+                return NO_ROWS, start
+            view = result = np.empty((found, 3), np.int32)
+            memcpy(&view[0, 0], rows, 3 * found * sizeof(int32_t))
             return result, start
         finally:
             free(block)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from xml.sax.saxutils import escape
+from html import escape
 
 import numpy as np
 
@@ -19,9 +19,14 @@ def _numbers(values: Iterable[float], separator: str = "\t") -> str:
     return separator.join(f"{value + 0:.12g}" for value in values)
 
 
-def _fixed(values: Iterable[float], separator: str = "\t") -> str:
+def _fixed(values: Floats, separator: str = "\t") -> str:
     """Without exponents, which several tools' parsers do not take."""
-    return separator.join(np.format_float_positional(value + 0, 10, trim="-") for value in values)
+    return separator.join(
+        [
+            str(int(v)) if v.is_integer() else np.format_float_positional(v, 10, trim="-")
+            for v in values.tolist()
+        ]
+    )
 
 
 def _id(motif: Motif) -> str:
