@@ -15,6 +15,8 @@ CHECKED = bool(os.environ.get("FASTPWM_BOUNDSCHECK"))
 
 # Without contraction into fused multiply-adds, every backend rounds alike.
 COMMON_FLAGS = ["/O2"] if MSVC else ["-O3", "-g0", "-ffp-contract=off"]
+# The kernels count on `inline` to specialise loops, and compilers decline the hint in large functions.
+FORCED_INLINE = ("CYTHON_INLINE", "__forceinline" if MSVC else "inline __attribute__((always_inline))")
 
 
 def backends():
@@ -52,7 +54,8 @@ def extensions():
             alias = GENERATED / f"{source.stem}_{backend}.pyx"
             if not alias.exists():
                 alias.write_text(f'include "{source.name}"\n')
-            yield extension(f"vector.{alias.stem}", alias, flags, [(f"FASTPWM_{backend.upper()}", None)])
+            macros = [(f"FASTPWM_{backend.upper()}", None), FORCED_INLINE]
+            yield extension(f"vector.{alias.stem}", alias, flags, macros)
 
 
 setup(

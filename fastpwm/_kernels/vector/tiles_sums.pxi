@@ -9,6 +9,7 @@ def partition_sums(Layout layout, tuple weighing, double[::1] sums, double[::1] 
         raise ValueError("sums and shifts must have one value per segment")
     cdef Weigher weigher = Weigher(layout, weighing)
     cdef Py_ssize_t i, segment
+    cdef const Piece *piece
     cdef double part
     cdef bint usual = True
     cdef uint64_t mode
@@ -17,7 +18,8 @@ def partition_sums(Layout layout, tuple weighing, double[::1] sums, double[::1] 
         for i in range(layout.segments):
             sums[i], shifts[i] = 0, weigher.usual_shift
         for i in range(layout.count):
-            part, segment = weigher.weigh(&layout.pieces[i]), layout.pieces[i].segment
+            piece, segment = &layout.pieces[i], layout.pieces[i].segment
+            part = weigher.weigh(piece, False) if weigher.plain else weigher.weigh(piece, True)
             if part == 0:
                 continue
             if weigher.shift != shifts[segment]:
@@ -52,7 +54,7 @@ def window_shares(Layout layout, tuple weighing, const double[::1] sums, const d
         mode = flush_subnormals()
         for i in range(layout.count):
             piece = &layout.pieces[i]
-            if weigher.weigh(piece) == 0:
+            if weigher.weigh(piece, True) == 0:
                 continue
             share, target = weigher.share(piece.segment, &sums[0], &shifts[0]), &out[piece.start, 0]
             if weigher.weighted:
@@ -63,17 +65,32 @@ def window_shares(Layout layout, tuple weighing, const double[::1] sums, const d
         restore_subnormals(mode)
 
 
-cdef inline void _scatter_rows(
-    float *tables, const uint16_t *words, Py_ssize_t rows, int groups, Py_ssize_t tiles, const float *slopes, float by
+cdef inline void _scatter_tile(
+    float *tables, const uint16_t *words, Py_ssize_t rows, int groups, vfloats tile
 ) noexcept nogil:
-    cdef vfloats factor = f_splat(by), tile
     cdef float *row
-    cdef Py_ssize_t t, group
-    for t in range(tiles):
-        tile = f_mul(f_load(slopes + 8 * t), factor)
-        for group in range(groups):
-            row = tables + 8 * group * rows + words[t + group]
-            f_store(row, f_add(f_load(row), tile))
+    cdef Py_ssize_t group
+    for group in range(groups):
+        row = tables + 8 * group * rows + words[group]
+        f_store(row, f_add(f_load(row), tile))
+
+
+cdef inline void _scatter_rows(
+    float *tables, Weigher weigher, Py_ssize_t rows, int groups, float by, bint weighed
+) noexcept nogil:
+    """Add the current piece's slopes, times `by`, to its words' rows. Unless `weighed`, make them on the way."""
+    cdef const uint16_t *words = weigher.words
+    cdef const float *source = weigher.slopes if weighed else weigher.tables
+    cdef vfloats factor = f_splat(by)
+    cdef Py_ssize_t last = weigher.tiles - 1, t
+    if weighed:
+        for t in range(last + 1):
+            _scatter_tile(tables, words + t, rows, groups, f_mul(f_load(source + 8 * t), factor))
+        return
+    for t in range(last):
+        _scatter_tile(tables, words + t, rows, groups, f_mul(_tile(source, words + t, rows, groups), factor))
+    factor = f_mul(factor, _last_lanes(weigher.windows))
+    _scatter_tile(tables, words + last, rows, groups, f_mul(_tile(source, words + last, rows, groups), factor))
 
 
 cdef void _drain_tables(float *tables, const Shape *shape, double *features) noexcept nogil:
@@ -136,23 +153,27 @@ def gradient(
     cdef const Piece *piece
     cdef double *prior
     cdef float factor
+    cdef bint weighed
     cdef Py_ssize_t i, slot, pending = 0
     cdef uint64_t mode
     with nogil:
         mode = flush_subnormals()
         for i in range(layout.count):
             piece = &layout.pieces[i]
-            if coefficients[piece.segment] == 0 or weigher.weigh(piece) == 0:
+            if coefficients[piece.segment] == 0:
+                continue
+            weighed = not weigher.is_product(sums[piece.segment], shifts[piece.segment])
+            if not (weigher.weigh(piece, True) != 0 if weighed else weigher.enter(piece)):
                 continue
             factor = coefficients[piece.segment] * weigher.share(piece.segment, &sums[0], &shifts[0])
             if shape.groups == 3:
-                _scatter_rows(tables, weigher.words, shape.rows, 3, weigher.tiles, weigher.slopes, factor)
+                _scatter_rows(tables, weigher, shape.rows, 3, factor, weighed)
             elif shape.groups == 4:
-                _scatter_rows(tables, weigher.words, shape.rows, 4, weigher.tiles, weigher.slopes, factor)
+                _scatter_rows(tables, weigher, shape.rows, 4, factor, weighed)
             elif shape.groups == 5:
-                _scatter_rows(tables, weigher.words, shape.rows, 5, weigher.tiles, weigher.slopes, factor)
+                _scatter_rows(tables, weigher, shape.rows, 5, factor, weighed)
             else:
-                _scatter_rows(tables, weigher.words, shape.rows, shape.groups, weigher.tiles, weigher.slopes, factor)
+                _scatter_rows(tables, weigher, shape.rows, shape.groups, factor, weighed)
             _count_distant(weigher, factor, &feature_view[weigher.losses.size])
             if prior_view.shape[0]:
                 prior = &prior_view[weigher._origin(piece), 0]
@@ -207,7 +228,7 @@ def jacobian(
         mode = flush_subnormals()
         for i in range(layout.count):
             piece = &layout.pieces[i]
-            if weigher.weigh(piece) == 0:
+            if weigher.weigh(piece, True) == 0:
                 continue
             memset(&totals[0], 0, rows * sizeof(float))
             memset(weigher.slopes + 8 * weigher.tiles, 0, (stride + 8) * sizeof(float))

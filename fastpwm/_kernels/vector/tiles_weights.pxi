@@ -49,20 +49,33 @@ cdef class Losses:
             self.steep |= 87 / 4.0 < self.exact[i] < INFINITY
 
 
+cdef inline vfloats _tile(const float *tables, const uint16_t *words, Py_ssize_t rows, int groups) noexcept nogil:
+    cdef vfloats tile = f_load(tables + words[0])
+    cdef Py_ssize_t group
+    for group in range(1, groups):
+        tile = f_mul(tile, f_load(tables + 8 * group * rows + words[group]))
+    return tile
+
+
+cdef inline vfloats _last_lanes(Py_ssize_t windows) noexcept nogil:
+    """1 in the lanes of a piece's last tile that hold windows, and 0 in the rest."""
+    return f_load(KEEP + 2 * (-windows & 3))
+
+
 cdef inline vfloats _multiply_rows(
-    const float *tables, const uint16_t *words, Py_ssize_t rows, int groups, Py_ssize_t windows, float *out
+    const float *tables, const uint16_t *words, Py_ssize_t rows, int groups, Py_ssize_t windows, float *out, bint keep
 ) noexcept nogil:
-    """Write each tile's weights, with 0 past the last window, and return their sum."""
-    cdef vfloats tile = f_splat(0), total = tile
-    cdef Py_ssize_t tiles = (windows + 3) >> 2, t, group
-    for t in range(tiles):
+    """Return the sum of the tiles' weights, with 0 past the last window. With `keep`, write them too."""
+    cdef vfloats total = f_splat(0), tile
+    cdef Py_ssize_t last = (windows - 1) >> 2, t
+    for t in range(last):
+        tile = _tile(tables, words + t, rows, groups)
         total = f_add(total, tile)
-        tile = f_load(tables + words[t])
-        for group in range(1, groups):
-            tile = f_mul(tile, f_load(tables + 8 * group * rows + words[t + group]))
-        f_store(out + 8 * t, tile)
-    tile = f_mul(tile, f_load(KEEP + 2 * (4 * tiles - windows)))
-    f_store(out + 8 * tiles - 8, tile)
+        if keep:
+            f_store(out + 8 * t, tile)
+    tile = f_mul(_tile(tables, words + last, rows, groups), _last_lanes(windows))
+    if keep:
+        f_store(out + 8 * last, tile)
     return f_add(total, tile)
 
 
@@ -77,7 +90,7 @@ cdef class Weigher:
     cdef Response response
     cdef double log_scale, trusted, usual_shift
     cdef const float[:, ::1] priors
-    cdef bint weighted, shared, has_coarse
+    cdef bint weighted, shared, plain, has_coarse
     cdef float *tables
     cdef int32_t *coarse_tables
     cdef void *memory
@@ -110,6 +123,7 @@ cdef class Weigher:
                 raise ValueError("priors must have two columns, and three rows past the last window")
         if self.log_scale < -SATURATED:
             self.response = BOLTZMANN
+        self.plain = self.response == BOLTZMANN and not (self.weighted or self.shape.distant)
         largest = max(largest, 1.0)
         if self.response == BOLTZMANN:
             scale = HEADROOM / largest
@@ -136,28 +150,40 @@ cdef class Weigher:
         """The row of the priors for a piece's first window."""
         return piece.start - (self.layout.bounds[piece.segment] if self.shared else 0)
 
-    cdef inline float weigh(self, const Piece *piece) noexcept nogil:
-        """Make `piece` the current one, and return its sum: 0 if nothing in it can bind."""
-        cdef const Shape *shape = &self.shape
-        cdef Py_ssize_t windows = _windows(piece, shape)
-        cdef vfloats odds
-        if windows <= 0:
+    cdef inline bint enter(self, const Piece *piece) noexcept nogil:
+        """Make `piece` the current one, and return whether it has windows."""
+        self.windows = _windows(piece, &self.shape)
+        self.tiles, self.shift = (self.windows + 3) >> 2, self.usual_shift
+        self.words, self.codes = self.layout._words(piece, &self.shape), &self.layout.codes[piece.start]
+        return self.windows > 0
+
+    cdef inline bint is_product(self, double total, double shift) noexcept nogil:
+        """Whether a segment with this sum has the products of rows as its slopes, with no risk of underflow."""
+        return self.plain and shift == self.usual_shift and total >= 2.0**32 * self.trusted
+
+    cdef inline float weigh(self, const Piece *piece, bint keep) noexcept nogil:
+        """Make `piece` the current one, and return its sum: 0 if nothing in it can bind.
+
+        A plain weigher may leave out `keep`, and then has no values or slopes.
+        """
+        if not self.enter(piece):
             return 0
-        self.windows, self.tiles, self.shift = windows, (windows + 3) >> 2, self.usual_shift
-        self.words, self.codes = self.layout._words(piece, shape), &self.layout.codes[piece.start]
+        cdef const Shape *shape = &self.shape
+        cdef Py_ssize_t windows = self.windows
+        cdef vfloats odds
         self.slopes = self.values
         if shape.groups == 3:
-            odds = _multiply_rows(self.tables, self.words, shape.rows, 3, windows, self.values)
+            odds = _multiply_rows(self.tables, self.words, shape.rows, 3, windows, self.values, keep)
         elif shape.groups == 4:
-            odds = _multiply_rows(self.tables, self.words, shape.rows, 4, windows, self.values)
+            odds = _multiply_rows(self.tables, self.words, shape.rows, 4, windows, self.values, keep)
         elif shape.groups == 5:
-            odds = _multiply_rows(self.tables, self.words, shape.rows, 5, windows, self.values)
+            odds = _multiply_rows(self.tables, self.words, shape.rows, 5, windows, self.values, keep)
         elif shape.groups == 6:
-            odds = _multiply_rows(self.tables, self.words, shape.rows, 6, windows, self.values)
+            odds = _multiply_rows(self.tables, self.words, shape.rows, 6, windows, self.values, keep)
         else:
-            odds = _multiply_rows(self.tables, self.words, shape.rows, shape.groups, windows, self.values)
+            odds = _multiply_rows(self.tables, self.words, shape.rows, shape.groups, windows, self.values, keep)
         cdef float total
-        if self.weighted or shape.distant or self.response != BOLTZMANN:
+        if not self.plain:
             if self.weighted:
                 self.prior = &self.priors[self._origin(piece), 0]
             if shape.distant:
