@@ -143,7 +143,7 @@ class Summer:
                     table[index] = binders[index].log_sums(
                         chunk, layout, partial(priors, binders[index].chain)
                     )
-            return chunk, table.T.copy()
+            return chunk, table.T
 
         size, max_records = chunk_limits(len(widths))
         chunks = source.chunks(size, max(widths) - 1, max_records)
@@ -220,7 +220,11 @@ def occupancy(motifs: Models, sequences: SequencesLike, **options: Any) -> Float
         As for `Scanner.scan`.
     """
     library = as_library(motifs)
-    values = bytearray()  # grows in place, while the threads work
+    # Filled while the threads work. Rows that stay unused take no memory.
+    values, size = np.empty((len(sequences) if isinstance(sequences, list) else 0, len(library))), 0
     for table in stream_occupancy(library, sequences, **options):
-        values.extend(table.values.ravel().data.cast("B"))
-    return np.frombuffer(values).reshape(-1, len(library))
+        if (end := size + len(table.values)) > len(values):
+            values, full = np.empty((2 * end, len(library))), values
+            values[:size] = full[:size]
+        values[size:end], size = table.values, end
+    return values[:size]
