@@ -59,6 +59,18 @@ def test_hits_are_exactly_the_references(backend, rng):
     assert rows(hits) == streamed == expected_rows(matrices, sequences, thresholds)
 
 
+@given(rng=rngs)
+def test_a_lone_short_string_scans_like_a_list_of_one(rng):
+    matrix = random_matrix(rng, widths=(1, 5, 12, 33))
+    sequence = awkward_dna(rng, matrix.terms.best_site()[0], int(rng.choice([50, 4200])))
+    scanner = Scanner(matrix, pvalue=rng.choice([1, 0.01]), mask_lowercase=rng.random() < 0.5)
+    scanner._capacity = int(rng.choice([50, 10**5]))
+    assert scanner.scan(sequence).to_pandas().equals(scanner.scan([sequence]).to_pandas())
+    for letter in "Eé":
+        with pytest.raises(InputError):
+            scanner.scan(sequence + letter)
+
+
 @every_backend
 @settings(max_examples=4)
 @given(rng=rngs)

@@ -13,7 +13,7 @@ jobs:
     strategy:
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm]
-        python: ["3.11", "3.14"]
+        python: ["3.10", "3.14"]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
@@ -30,4 +30,4 @@ jobs:
         with:
           python-version: "3.13"
       - run: pip install setuptools Cython ".[test]"
-      - run: .ci/sanitize -n auto
+      - run: .ci/sanitize
