@@ -137,7 +137,7 @@ def test_chains_match_the_posterior_on_a_grid(monkeypatch, classes, temperatures
         bound = words.reshape(-1, 16) < points[:, -1:]
         return np.hstack([bound, points]), (lowest[..., None] < points[:, None, 8:]).sum(axis=2)
 
-    grid = qmc.Sobol(7 + classes, seed=0).random_base2(17)
+    grid = qmc.Sobol(7 + classes, seed=0).random_base2(19)
     grid[:, 8:] = 2 * np.sort(grid[:, 8:])
     values, grid_classes = features(grid)
     weights = np.exp(reference.log_likelihood(bins, grid_classes, posterior.prior))
@@ -145,7 +145,7 @@ def test_chains_match_the_posterior_on_a_grid(monkeypatch, classes, temperatures
     assert abs(expected - values.mean(axis=0)).max() > 0.3
 
     state = sampler.first_state(posterior, grid[np.argsort(weights)[-2:]], temperatures)
-    *_, state = islice(sampler.run_chains(posterior, state), len(sampler.WARM_UP) + 40 // temperatures)
+    *_, state = islice(sampler.run_chains(posterior, state), len(sampler.WARM_UP) + 100 // temperatures)
     sampled = features(state.samples.reshape(-1, grid.shape[1]))[0]
     np.testing.assert_allclose(sampled.mean(axis=0), expected, atol=0.045)
 
