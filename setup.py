@@ -16,7 +16,10 @@ CHECKED = bool(os.environ.get("FASTPWM_BOUNDSCHECK"))
 # Without contraction into fused multiply-adds, every backend rounds alike.
 COMMON_FLAGS = ["/O2"] if MSVC else ["-O3", "-g0", "-ffp-contract=off"]
 # The kernels count on `inline` to specialise loops, and compilers decline the hint in large functions.
-FORCED_INLINE = ("CYTHON_INLINE", "__forceinline" if MSVC else "inline __attribute__((always_inline, unused))")
+FORCED_INLINE = (
+    "CYTHON_INLINE",
+    "__forceinline" if MSVC else "inline __attribute__((always_inline, unused))",
+)
 
 
 def backends():

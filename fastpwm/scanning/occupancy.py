@@ -74,7 +74,11 @@ class Binder:
             shares, weighing = np.zeros((chunk.stop, 2), np.float32), matrix.weighing(self.mu)
             vector.tiles.partition_sums(layout, weighing, sums, shifts)
             vector.tiles.window_shares(layout, weighing, sums, shifts, shares)
-            alone = shares * np.repeat(sums * np.exp(shifts), np.diff(chunk.bounds))[:, None]
+            alone = np.repeat(sums * np.exp(shifts), 2 * np.diff(chunk.bounds)).reshape(-1, 2)
+            alone *= shares
+            if len(self.matrices) == 1:
+                factors = priors(matrix.width)
+                return alone if factors is None else alone * factors[: chunk.stop]
             odds[matrix.width] = odds.get(matrix.width, 0.0) + alone / np.maximum(1 - alone, 1e-12)
         total = np.zeros((chunk.stop, 2))
         for width, summed in odds.items():

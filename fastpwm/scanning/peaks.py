@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastpwm._kernels import vector
 from fastpwm.io.bed import RegionsLike
@@ -14,7 +13,7 @@ from fastpwm.io.files import PathLike
 from fastpwm.io.inputs import SequencesLike
 from fastpwm.io.peaks import Peaks, read_peaks, whole_chunks
 from fastpwm.models.background import BackgroundLike
-from fastpwm.models.grid import GridMatrix, grid_matrices
+from fastpwm.models.grid import grid_matrices
 from fastpwm.models.library import Models
 from fastpwm.models.score_matrix import DEFAULT_PSEUDOCOUNT
 from fastpwm.parallel import ordered_map, thread_count
@@ -52,12 +51,13 @@ def stream_peak_sites(
 
     def task(chunk: Chunk) -> tuple[Integers, Columns]:
         numbers = chunk.first_record + np.arange(chunk.segments)
-        layout, summits = (
-            vector.tiles.Layout(chunk.codes, chunk.bounds),
-            regions.summit[numbers] - regions.start[numbers],
-        )
-        sites = np.array([_best_near_summits(grid, chunk, layout, summits) for grid in grids])
-        scores, places = sites.transpose(1, 2, 0).reshape(2, -1)
+        layout = vector.tiles.Layout(chunk.codes, chunk.bounds)
+        summits = regions.summit[numbers] - regions.start[numbers]
+        best, at = (np.empty((len(grids), chunk.segments), dtype) for dtype in (np.int32, np.int64))
+        for index, grid in enumerate(grids):
+            # A short motif often has equal sites in a peak, and the first would pull distances leftwards.
+            grid.kernel_scores.best(layout, best[index], at[index], summits)
+        scores, places = best.T.ravel(), at.T.ravel()
         peak, matrix = np.repeat(numbers, len(grids)), np.tile(np.arange(len(grids)), chunk.segments)
         found, start, width = places >= 0, regions.start[peak] + (places >> 1), table.widths[matrix]
         names = regions.names.between(chunk.first_record, chunk.first_record + chunk.segments)
@@ -78,28 +78,7 @@ def stream_peak_sites(
             "good": found & (scores >= cutoffs.thresholds[matrix]),
         }
 
-    return ordered_map(task, whole_chunks(peaks.sequences, 1 << 16, chunk_limits(4 * len(grids))[1]), threads)
-
-
-def _best_near_summits(
-    grid: GridMatrix, chunk: Chunk, layout: vector.tiles.Layout, summits: Integers
-) -> tuple[NDArray[np.int32], Integers]:
-    """Each segment's best score, and its 2 * start + strand or -1.
-
-    A short motif often has equal sites in a peak, and taking the first would pull distances leftwards.
-    """
-    scores, places = np.empty(chunk.segments, np.int32), np.empty(chunk.segments, np.int64)
-    grid.kernel_scores.best(layout, scores, places)
-    every, edges = np.empty(2 * chunk.stop, np.float32), 2 * chunk.bounds
-    grid.kernel_scores.dense(layout, grid.unit, every.reshape(-1, 2))
-    highest = np.where(places < 0, np.float32(np.nan), every[edges[:-1] + places])
-    ties = np.flatnonzero(every == np.repeat(highest, np.diff(edges)))
-    segment = edges.searchsorted(ties, "right") - 1
-    ties -= edges[segment]
-    distance = np.abs((ties & ~1) + grid.matrix.width - 1 - 2 * summits[segment])
-    nearest = np.full(chunk.segments, np.iinfo(np.int64).max)
-    np.minimum.at(nearest, segment, distance << 22 | ties)
-    return scores, np.where(places < 0, -1, nearest & (1 << 22) - 1)
+    return ordered_map(task, whole_chunks(peaks.sequences, 1 << 18, chunk_limits(4 * len(grids))[1]), threads)
 
 
 def peak_sites(

@@ -12,7 +12,7 @@ Words hold their first base in the lowest two bits.
 cimport cython
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free, llabs, malloc
 from libc.string cimport memchr, memcpy, memset
 
 from fastpwm._kernels.simd cimport *

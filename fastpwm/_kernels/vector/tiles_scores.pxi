@@ -52,30 +52,38 @@ cdef class Scores:
             for slot in range(done, 2 * out.shape[0]):
                 target[slot] = -INFINITY
 
-    def best(self, Layout layout, int32_t[::1] score, int64_t[::1] place):
-        """Write each segment's highest score, and the first place that has it: 2 * (start in the segment) +
-        strand. A segment with no valid window gets the place -1."""
-        if not score.shape[0] == place.shape[0] == layout.segments:
-            raise ValueError("score and place must have one value per segment")
+    def best(self, Layout layout, int32_t[::1] score, int64_t[::1] place, const int64_t[::1] near=None):
+        """Write each segment's highest score, and its place: 2 * (start in the segment) + strand, or -1 with
+        no valid window. Among equals it is the first, or the one whose middle is nearest to `near`."""
+        cdef bint first = near is None
+        if not score.shape[0] == place.shape[0] == layout.segments or not (first or near.shape[0] == layout.segments):
+            raise ValueError("score, place and near must have one value per segment")
         cdef int32_t[::1] tables = self._tables()
         cdef int32_t scores[2 * PIECE + 8]
         cdef const Piece *piece
-        cdef Py_ssize_t i, slot, windows
+        cdef Py_ssize_t i, slot, windows, segment
+        cdef int64_t found, target
         cdef int32_t top
-        cdef vints below
+        cdef unsigned tied
         with nogil:
             for i in range(layout.segments):
                 score[i], place[i] = self.lowest - 1, -1
             for i in range(layout.count):
                 piece = &layout.pieces[i]
-                windows = _windows(piece, &self.shape)
+                windows, segment = _windows(piece, &self.shape), piece.segment
                 if windows <= 0:
                     continue
                 top = self._score(layout, piece, &tables[0], windows, scores)
-                if top > score[piece.segment]:
-                    slot, below = 0, i_splat(top - 1)
-                    while not i_greater(i_load(scores + slot), below):
-                        slot += 8
-                    slot += lowest_bit(i_greater(i_load(scores + slot), below))
-                    score[piece.segment] = top
-                    place[piece.segment] = 2 * (piece.start - layout.bounds[piece.segment]) + slot
+                if top < max(score[segment] + first, self.lowest):
+                    continue
+                target, slot = 0 if first else 2 * near[segment] - (self.shape.width - 1), 0
+                while slot < 2 * windows:
+                    tied = i_greater(i_load(scores + slot), i_splat(top - 1))
+                    while tied:
+                        found = 2 * (piece.start - layout.bounds[segment]) + slot + lowest_bit(tied)
+                        if top > score[segment] or llabs((found & ~1) - target) < llabs((place[segment] & ~1) - target):
+                            score[segment], place[segment] = top, found
+                        tied &= tied - 1
+                    slot += 8
+                    if first and score[segment] == top:
+                        break
