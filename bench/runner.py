@@ -109,8 +109,8 @@ def chart(results: Path, picture: Path) -> None:
         }
         if peers:
             points[key[: -len(" (usual)")]]["Fastest peer"] = min(peers.values())
-        if "NumPy" in ratios:
-            points[key[: -len(" (usual)")]]["NumPy reference"] = ratios["NumPy"]
+        if plain := ratios.get("NumPy") or ratios.get("NumPy/SciPy"):
+            points[key[: -len(" (usual)")]]["NumPy reference"] = plain
     figure = new_figure(8, 1 + 0.3 * len(points), layout="constrained")
     axes = figure.subplots()
     for against, colour in (("Fastest peer", "#0072B2"), ("NumPy reference", "#999999")):
@@ -124,6 +124,6 @@ def chart(results: Path, picture: Path) -> None:
     axes.set_yticks(range(len(points)), list(points))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(axis="y", color="#eeeeee")
-    axes.margins(x=0.08)
+    axes.margins(x=0.11)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     save_figure(figure, picture)
