@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Parallel workers inherit this. With a pool of BLAS threads each, they take twice as long."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data, with `data/` and `motifs/` inside."""
