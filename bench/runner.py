@@ -44,6 +44,7 @@ def run(patterns: tuple[str, ...], sizes: tuple[str, ...], only: str, output: Pa
         raise click.UsageError(f"no benchmark matches; the titles are {'; '.join(BENCHMARKS)}")
     machine = {"platform": platform.platform(), "backend": fastpwm.backend(), "version": fastpwm.__version__}
     results: Results = {}
+    failed = []
     for title in titles:
         for size in sizes:
             click.echo(key := f"{title} ({size})")
@@ -59,9 +60,12 @@ def run(patterns: tuple[str, ...], sizes: tuple[str, ...], only: str, output: Pa
                     results[key][label] = measure(contender)._asdict()
                 except RuntimeError as failure:
                     click.echo(f"  {label} FAILED: {failure}")
+                    failed.append(f"{label} in {key}")
             _show(results[key])
             if output:
                 output.write_text(json.dumps({"machine": machine, "results": results}, indent=1))
+    if failed:
+        raise click.ClickException(f"these failed: {'; '.join(failed)}")
 
 
 def _show(measured: dict[str, dict[str, float]]) -> None:
