@@ -18,7 +18,7 @@ from fastpwm._kernels import columns
 from fastpwm._kernels.vcf import Field, split_lines
 from fastpwm.errors import FormatError, InputError, import_extra
 from fastpwm.io.files import Input, PathLike
-from fastpwm.sequences.chunks import UNKNOWN
+from fastpwm.sequences.chunks import NOT_A_BASE, UNKNOWN
 from fastpwm.sequences.intervals import Integers
 from fastpwm.sequences.labels import Labels, offsets
 
@@ -29,7 +29,6 @@ BATCH_SIZE = 1 << 14
 BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 1 << 28
 
-NOT_A_BASE = 8
 #: The code of each byte of an allele.
 CODES = np.full(256, NOT_A_BASE, np.uint8)
 CODES[list(b"NRYSWKMBDHVnryswkmbdhv")] = UNKNOWN

@@ -26,9 +26,10 @@ from fastpwm.sequences.chunks import NOT_A_BASE, Chunk, Codes
 
 #: Bases after which indexing a library has paid for itself.
 INDEX_AFTER = 50_000
-#: Stands for any lone string that is short enough to be scanned in one step.
+#: A lone string below this length is scanned in one step, and `_SHORT` stands for its chunk.
+_SHORT_LENGTH = 4096
 _SHORT = Chunk(
-    np.zeros(0, np.uint8), np.array([0, 4096], np.int64), np.zeros(1, np.int64), 0, None, False, None
+    np.zeros(0, np.uint8), np.array([0, _SHORT_LENGTH], np.int64), np.zeros(1, np.int64), 0, None, False, None
 )
 
 
@@ -163,14 +164,15 @@ class Scanner:
         shard_size : int, optional
             The bases in a shard; by default 2^23, or fewer where hits are dense.
         """
-        if type(sequences) is str and len(sequences) < 4096 and not options:
+        if type(sequences) is str and len(sequences) < _SHORT_LENGTH and not options:
             # Callers loop over short strings, for which the work is less than that of setting up a stream.
             codes = sequences.encode(errors="replace").translate(self._codes)
-            rows, reached = self._rows(codes, 0, len(codes))
-            if reached == len(codes) and NOT_A_BASE not in codes:
-                hits = Hits.empty(len(rows), self.motifs, None, 0, 1)
-                self.fill(hits, _SHORT, rows, 0)
-                return hits
+            if NOT_A_BASE not in codes:
+                rows, reached = self._rows(codes, 0, len(codes))
+                if reached == len(codes):
+                    hits = Hits.empty(len(rows), self.motifs, None, 0, 1)
+                    self.fill(hits, _SHORT, rows, 0)
+                    return hits
         return self._search(sequences, **options).collect()
 
     def stream(self, sequences: SequencesLike, **options: Any) -> Iterator[Hits]:
