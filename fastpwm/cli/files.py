@@ -9,7 +9,6 @@ import click
 
 from fastpwm.errors import InputError, import_extra
 from fastpwm.io.files import refuse_overwriting
-from fastpwm.plot.figures import figure_format
 
 
 def check_files(
@@ -27,5 +26,7 @@ def check_files(
         if not os.path.isdir(folder := os.path.dirname(path) or "."):
             raise InputError(f"cannot write {path}: there is no folder {folder}")
     if picture:
+        from fastpwm.plot.figures import figure_format
+
         figure_format(picture)
         import_extra("matplotlib", "plot")
