@@ -19,6 +19,7 @@ def partition_sums(Layout layout, tuple weighing, double[::1] sums, double[::1] 
             sums[i], shifts[i] = 0, weigher.usual_shift
         for i in range(layout.count):
             piece, segment = &layout.pieces[i], layout.pieces[i].segment
+            # Two calls, so that each is compiled with a constant `keep`.
             part = weigher.weigh(piece, False) if weigher.plain else weigher.weigh(piece, True)
             if part == 0:
                 continue
